@@ -21,7 +21,7 @@ from hermit.views.overview import Overview
 
 _PATIENCE = 20.0
 _SETUP = "hermit channel.setup"
-_FIRST_SETUP = f"`{_SETUP} telegram` or `{_SETUP} discord`"
+_FIRST_SETUP = f"`{_SETUP}` with telegram, discord or imessage"
 
 
 def findings(overview: Overview) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """Pairs a bot with the operator, who sends it a code that only their terminal shows.
 
-That message gives Hermit the operator's numeric user id on the chat service.
+That message gives Hermit the operator's user id on the chat service.
 """
 
 import asyncio
@@ -71,7 +71,7 @@ async def _await_code(
     home: Home, settings: ResolvedChannels, service: ChatService, show: Callable[[str, str], None]
 ) -> str:
     transport, code = settings.make_transport(home, service), f"{secrets.randbelow(10**8):08}"
-    known = settings.channels.bots[service].allowed_users
+    known = settings.channels.bots.get(service, Bot()).allowed_users
     sender = asyncio.get_running_loop().create_future()
     wrong = 0
 

@@ -85,7 +85,7 @@ class ResolvedChannels:
         return Redactor([*self.secrets.values(), *named])
 
     def with_bot(self, service: ChatService, api_url: str | None) -> "ResolvedChannels":
-        """Return these settings with a bot for `service`, which the config may not have yet."""
+        """Return these settings with a bot on Telegram or Discord, which may be a new one."""
         bot = self.channels.bots.get(service) or Bot()
         bots: dict[str, Any] = {service: replace(bot, api_url=api_url or bot.api_url)}
         return replace(self, config=replace(self.config, channels=replace(self.channels, **bots)))
@@ -111,14 +111,18 @@ class ResolvedChannels:
 
     def make_transport(self, home: Home, service: ChatService) -> ChatTransport:
         """Create the transport for a chat service, without logging in."""
-        require_extra(service)
         bot = self.channels.bots.get(service) or Bot()
+        state_file = home.private / "channels" / f"{service}.json"
+        state_file.parent.mkdir(exist_ok=True)
+        if service is ChatService.IMESSAGE:
+            from hermit.channels.imessage.transport import IMessageTransport
+
+            return IMessageTransport(state_file, bot.allowed_users)
+        require_extra(service)
         token, url = (
             self.secret(service.token_name),
             bot.api_url and self.expand_secrets(bot.api_url),
         )
-        state_file = home.private / "channels" / f"{service}.json"
-        state_file.parent.mkdir(exist_ok=True)
         if service is ChatService.TELEGRAM:
             from hermit.channels.telegram.transport import TelegramTransport
 

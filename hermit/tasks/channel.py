@@ -40,11 +40,11 @@ _WHERE_FROM = {
 
 
 @command(
-    service="telegram or discord.",
+    service="telegram, discord or imessage.",
     api_url="The root of a self-hosted Bot API server.",
 )
 def setup(c: Context, service: str, api_url: str | None = None) -> None:
-    """Pair a bot of yours with this home, by a one-time code."""
+    """Pair a chat of yours with this home, by a one-time code."""
     from hermit.actions import settings as config_keys
     from hermit.actions.commands import require_operator
     from hermit.channels import pairing
@@ -55,20 +55,24 @@ def setup(c: Context, service: str, api_url: str | None = None) -> None:
 
     require_operator()
     chosen = choice("the service", service, ChatService)
-    require_extra(chosen)  # before anyone goes to fetch a token
     if api_url:
         config_keys.check(f"channels.{chosen}.api_url", api_url)
     with reading() as state:
         home, settings = state.home, ResolvedChannels.of(state.home, state.board.config)
-    token = settings.secrets.get(chosen.token_name) or _token(chosen.token_name, chosen)
-    trial = replace(settings, secrets={**settings.secrets, chosen.token_name: token})
+    new_secrets = {}
+    if chosen is not ChatService.IMESSAGE:
+        require_extra(chosen)  # before anyone goes to fetch a token
+        if not settings.secrets.get(chosen.token_name):
+            new_secrets[chosen.token_name] = _token(chosen.token_name, chosen)
+        settings = replace(settings, secrets={**settings.secrets, **new_secrets})
+        settings = settings.with_bot(chosen, api_url)
 
     def show(bot: str, code: str) -> None:
-        print_lines([f"Send this code to {bot} on {chosen.title()}, within 10 minutes: {code}"])
+        print_lines([f"Send this code to {bot} on {chosen.label}, within 10 minutes: {code}"])
 
-    user = pairing.pair(home, trial.with_bot(chosen, api_url), chosen, show)
-    if chosen.token_name not in settings.secrets:
-        save_secret(home, chosen.token_name, token)
+    user = pairing.pair(home, settings, chosen, show)
+    for name, token in new_secrets.items():
+        save_secret(home, name, token)
     changing(lambda draft: pairing.allow(draft, chosen, user, api_url))
     print_lines([f"Paired with user {user}. While the watcher runs, the bot hears you."])
 
@@ -94,7 +98,7 @@ def _token(name: str, service: str) -> str:
     return prompts.ask("Token", "", read, secret=True)
 
 
-@command(channel="Only this one: telegram, discord, push or desktop.")
+@command(channel="Only this one: telegram, discord, imessage, push or desktop.")
 def test(c: Context, channel: str | None = None, json: bool = False) -> None:
     """Send a message by each channel. Exits 1 if one fails."""
     from hermit.actions.commands import require_operator

@@ -23,11 +23,16 @@ _LABEL = 40
 
 
 def compose(
-    home: Home, batch: Sequence[Notice], redactor: Redactor, *, in_chat: bool
+    home: Home,
+    batch: Sequence[Notice],
+    redactor: Redactor,
+    *,
+    in_chat: bool,
+    has_buttons: bool = True,
 ) -> OutgoingMessage:
     """Return the message for a batch of notices, redacted. Several notices become a digest.
 
-    Outside a chat there are no buttons, so the text says which command to run.
+    Without buttons, the text says what to send in the chat, or else which command to run.
     """
     first = batch[0]
     name, content, buttons = "", "", tuple[Button, ...]()
@@ -43,7 +48,7 @@ def compose(
             body = head(body, _LONGEST_INLINE)
             is_attached = first.topic is Topic.REPORT or body != first.text
             name, content = f"{first.topic}.txt", first.text if is_attached else ""
-        text = "\n\n".join(filter(None, [body, _next_step(first, in_chat)]))
+        text = "\n\n".join(filter(None, [body, _next_step(first, in_chat, has_buttons)]))
         buttons = tuple(
             Button(one_line(redactor.clean(offer.label), _LABEL), f"{first.id}:{number}")
             for number, offer in enumerate(first.offers)
@@ -85,19 +90,22 @@ def _diff(state: HomeState, card_id: str, place: str | None) -> str:
     return f"{overview}\n\n{found.diff}" if found.diff else f"{overview}\n"
 
 
-def _next_step(notice: Notice, in_chat: bool) -> str | None:
+def _next_step(notice: Notice, in_chat: bool, has_buttons: bool) -> str | None:
     """Return the closing lines of a notice, which tell the operator how to respond."""
     if in_chat and notice.topic is Topic.QUESTION:
         cut = any(len(offer.label) > _LABEL for offer in notice.offers)
-        options = "".join(f"- {offer.label}\n" for offer in notice.offers) if cut else ""
-        return f"{options}Reply to this message to answer."
+        options = "".join(f"- {offer.label}\n" for offer in notice.offers)
+        if not has_buttons:
+            return f"{options}Reply to this message to answer, or send: {notice.on_reply} TEXT"
+        return f"{options if cut else ''}Reply to this message to answer."
     advice = notice.fix and f"→ {notice.fix}"
     if not (in_chat and notice.offers):
         return advice
     lines = [
         # Trying again is no use until the cause is fixed.
         advice if notice.topic in (Topic.STUCK, Topic.HALT) else None,
-        "Or send: " + ", or ".join(offer.command for offer in notice.offers),
+        ("Or send: " if has_buttons else "Send: ")
+        + ", or ".join(offer.command for offer in notice.offers),
         notice.on_reply and "A reply to this message starts it again, with your words.",
     ]
     return "\n".join(filter(None, lines))

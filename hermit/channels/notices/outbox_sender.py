@@ -124,7 +124,9 @@ class OutboxSender:
 
     async def _send(self, route: Route, batch: list[Notice]) -> bool:
         home, redactor = self._home, self._settings.redactor
-        message = await asyncio.to_thread(compose, home, batch, redactor, in_chat=route.in_chat)
+        message = await asyncio.to_thread(
+            compose, home, batch, redactor, in_chat=route.in_chat, has_buttons=route.has_buttons
+        )
         try:
             await route.send(batch, message)
         except TransportError as error:

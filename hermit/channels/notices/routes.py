@@ -56,6 +56,7 @@ class Route:
 
     name: str
     in_chat = False
+    has_buttons = False
 
     def __init__(self, home: Home, settings: ResolvedChannels) -> None:
         self._home, self._settings = home, settings
@@ -70,13 +71,14 @@ class Route:
 
 
 class ChatRoute(Route):
-    """Delivers notices through a Telegram or Discord bot."""
+    """Delivers notices through a chat service."""
 
     in_chat = True
 
     def __init__(self, home: Home, settings: ResolvedChannels, service: ChatService) -> None:
         super().__init__(home, settings)
         self.name = self.service = service
+        self.has_buttons = service.has_buttons
         self.bot_name = ""
         self._transport: ChatTransport | None = None
         self._opening = asyncio.Lock()

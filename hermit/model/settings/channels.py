@@ -1,6 +1,7 @@
 """The settings of the channels."""
 
 import re
+import unicodedata
 from datetime import tzinfo
 from enum import StrEnum, auto
 from typing import Any
@@ -14,10 +15,21 @@ class ChatService(StrEnum):
 
     TELEGRAM = auto()
     DISCORD = auto()
+    IMESSAGE = auto()
+
+    @property
+    def label(self) -> str:
+        """Return the service's name as its maker writes it."""
+        return "iMessage" if self is ChatService.IMESSAGE else self.title()
+
+    @property
+    def has_buttons(self) -> bool:
+        """Return whether a message on this service can have buttons."""
+        return self is not ChatService.IMESSAGE
 
     @property
     def token_name(self) -> str:
-        """Return the name of the secret that holds the bot's token."""
+        """Return the name of the secret that holds the bot's token. iMessage needs none."""
         return f"{self.upper()}_BOT_TOKEN"
 
 
@@ -26,6 +38,7 @@ class Primary(StrEnum):
 
     TELEGRAM = auto()
     DISCORD = auto()
+    IMESSAGE = auto()
     PUSH = auto()
 
 
@@ -41,6 +54,30 @@ class NumericId(Word):
         if re.fullmatch(r"-?[0-9]{1,20}", typed.strip()):
             return str(int(typed))
         return FieldType.parse(self, typed, zone)
+
+
+def canonical_handle(typed: str) -> str | None:
+    """Return a phone number or an e-mail address as Messages writes it, or None if it is neither.
+
+    A number needs its country code, since the same digits are someone else's in another country.
+    """
+    # A number that is copied from Contacts is wrapped in invisible marks of direction.
+    visible = (each for each in typed if unicodedata.category(each) != "Cf")
+    text = unicodedata.normalize("NFKC", "".join(visible)).strip().lower()
+    text = text.removeprefix("mailto:").removeprefix("tel:")
+    if re.fullmatch(r"[\w.+'-]{1,64}@[\w-]{1,63}(\.[\w-]{1,63}){1,4}", text):
+        return text
+    number = re.sub(r"\(0\)|[\s()./\u2010-\u2015-]", "", text)
+    return number if re.fullmatch(r"\+[1-9][0-9]{6,14}", number) else None
+
+
+class Handle(Word):
+    """A field type for a person's address in iMessage: a phone number or an e-mail address."""
+
+    expects = "a phone number with + and its country code, or an e-mail address"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return canonical_handle(typed) or FieldType.parse(self, typed, zone)
 
 
 class Url(FieldType):
@@ -70,11 +107,23 @@ class Bot:
 
 
 @record
+class IMessageSettings:
+    """The chat through Messages on this Mac, which needs the program `imsg`."""
+
+    allowed_users: tuple[str, ...] = key(
+        ListOf(Handle()),
+        "The phone numbers and e-mail addresses whose iMessages count. The first gets notices.",
+        (),
+    )
+
+
+@record
 class ChannelSettings:
     """How Hermit reaches you."""
 
     telegram: Bot | None = key(Nested(Bot), "A Telegram bot.", None)
     discord: Bot | None = key(Nested(Bot), "A Discord bot.", None)
+    imessage: IMessageSettings | None = key(Nested(IMessageSettings), "iMessage.", None)
     push: tuple[str, ...] | None = key(
         ListOf(Text()),
         "Apprise addresses, `desktop` or `off`. ${NAME} is a secret. Default: the desktop.",
@@ -87,6 +136,11 @@ class ChannelSettings:
     @property
     def bots(self) -> dict[ChatService, Bot]:
         """Return the bots that are set up, with the primary one first."""
-        found = {ChatService.TELEGRAM: self.telegram, ChatService.DISCORD: self.discord}
+        imessage = Bot(allowed_users=self.imessage.allowed_users) if self.imessage else None
+        found = {
+            ChatService.TELEGRAM: self.telegram,
+            ChatService.DISCORD: self.discord,
+            ChatService.IMESSAGE: imessage,
+        }
         in_order = sorted(found, key=lambda service: service.value != self.primary)
         return {service: bot for service in in_order if (bot := found[service])}

@@ -14,7 +14,7 @@ _CREDENTIALS = """.ssh .aws .azure .gnupg .password-store .netrc .pgpass .git-cr
     .pypirc .vault-token .kube/config .docker/config.json .cargo/credentials
     .cargo/credentials.toml .gem/credentials .terraform.d/credentials.tfrc.json
     .config/gh/hosts.yml .config/gcloud .config/git/credentials .local/share/keyrings
-    Library/Keychains .ray/auth_token"""
+    Library/Keychains Library/Messages .ray/auth_token"""
 _PUBLIC = re.compile(r".*/\.ssh/(.*\.pub|known_hosts|config)")
 _OF_THE_SYSTEM = re.compile(r"/etc/g?shadow|/proc/[^/]+/environ")
 _TEMPORARY = ("/tmp", "/var/tmp")

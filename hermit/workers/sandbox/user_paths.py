@@ -14,6 +14,7 @@ _CREDENTIALS = (
     *(".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".ray/auth_token"),
     *(".cache/huggingface/token", ".local/share/keyrings", ".local/share/kwalletd"),
     *(".mozilla", ".thunderbird", ".bash_history", ".zsh_history", "Library/Keychains"),
+    "Library/Messages",  # readable once the watcher has the access that the iMessage channel needs
 )
 _CREDENTIALS_IN_CONFIG = (
     *("gh", "hub", "glab-cli", "git/credentials", "gcloud", "doctl", "rclone", "op", "sops"),
