@@ -1,13 +1,14 @@
 """The limits on files that the operator sends in a chat, their safe names, and their download."""
 
-import asyncio
 import re
+import time
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from hermit.channels.transport import IncomingFile, Unavailable, Undeliverable
+from hermit.channels.transport import BadToken, IncomingFile, Unavailable, Undeliverable
+from hermit.model.rules.proxies import BadProxy
 
 _MAX_MEGABYTES = 20  # Telegram gives a bot no larger file
 MAX_BYTES = _MAX_MEGABYTES * 2**20
@@ -46,29 +47,34 @@ def cannot_take(file: IncomingFile, cause: str) -> str:
     return f"I could not take {file.name}: {cause}"
 
 
-async def download_url(url: str) -> bytes:
+def download_url(url: str) -> bytes:
     """Return the file at an address, and stop as soon as it proves too large.
 
     The address may hold a token, so no error repeats it.
     """
     import httpx
 
-    data = bytearray()
+    from hermit.system.http_client import http_client
+
+    data, deadline = bytearray(), time.monotonic() + _PATIENCE
     try:
-        async with (
-            asyncio.timeout(_PATIENCE),
-            httpx.AsyncClient(timeout=_SILENCE, follow_redirects=True) as client,
-            client.stream("GET", url) as response,
+        with (
+            http_client(_SILENCE) as client,
+            client.stream("GET", url, follow_redirects=True) as response,
         ):
             if not response.is_success:
                 is_temporary = response.is_server_error or response.status_code == 429
                 kind = Unavailable if is_temporary else Undeliverable
                 raise kind(f"its download was answered with HTTP {response.status_code}")
-            async for chunk in response.aiter_bytes():
+            for chunk in response.iter_bytes():
                 data += chunk
                 if len(data) > MAX_BYTES:
                     raise Undeliverable(TOO_LARGE)
-    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+                if time.monotonic() > deadline:
+                    raise Undeliverable(f"its download took more than {_PATIENCE:.0f} seconds")
+    except BadProxy as error:
+        raise BadToken(str(error)) from None
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise Unavailable(f"its download failed ({type(error).__name__})") from None
     return bytes(data)
 

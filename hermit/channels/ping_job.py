@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from hermit.channels.settings import ResolvedChannels
 from hermit.channels.transport import TransportError
+from hermit.model.rules.proxies import BadProxy
 from hermit.periodic_job import NextRun, Transact
 from hermit.store.home import Home
 from hermit.store.local import channel_errors
@@ -44,15 +45,28 @@ class PingJob:
 
 
 def _ping(home: Home, settings: ResolvedChannels) -> None:
-    from http.client import HTTPException
-    from urllib.request import urlopen
-
-    try:
-        urlopen(settings.expand_secrets(settings.config.ping_url or ""), timeout=_PATIENCE).close()
-    except (OSError, ValueError, HTTPException, TransportError) as error:
-        channel_errors.note(
-            home, PING, settings.redactor.clean(f"it failed ({error}); check the address")
-        )
+    if cause := _request(settings):
+        channel_errors.note(home, PING, settings.redactor.clean(cause))
     else:
         with suppress(OSError):
             channel_errors.clear(home, PING)
+
+
+def _request(settings: ResolvedChannels) -> str | None:
+    """Request `ping_url`, and return why that failed, if it did."""
+    import httpx
+
+    from hermit.system.http_client import http_client
+
+    try:
+        url = settings.expand_secrets(settings.config.ping_url or "")
+        with (
+            http_client(_PATIENCE) as client,
+            client.stream("GET", url, follow_redirects=True) as response,
+        ):
+            cause = None if response.is_success else f"HTTP {response.status_code}"
+    except BadProxy as error:
+        return str(error)
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, TransportError) as error:
+        cause = str(error) or type(error).__name__
+    return cause and f"it failed ({cause}); check the address"

@@ -16,7 +16,7 @@ from hermit.model.errors import Refusal, did_you_mean
 DISTRIBUTION = "hermit-board"
 MODULES = {
     "telegram": ["telegram"],
-    "discord": ["discord"],
+    "discord": ["aiohttp_socks", "discord"],
     "push": ["apprise"],
     "web": ["jinja2", "markdown_it", "nh3", "starlette", "uvicorn"],
     "mcp": ["mcp"],

@@ -89,9 +89,11 @@ def api():
 @pytest.fixture
 def rig(api, user, monkeypatch, caplog):
     """It also checks that no name is looked up, and that the token is in no log."""
-    looked_up = []
+    looked_up, look_up = [], socket.getaddrinfo
 
     def refuse(host, *arguments, **options):
+        if host == "127.0.0.1":  # which is no name
+            return look_up(host, *arguments, **options)
         looked_up.append(host)
         raise socket.gaierror(host)
 

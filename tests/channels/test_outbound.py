@@ -2,10 +2,8 @@
 
 import json
 import sys
-import threading
 import time
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -21,29 +19,6 @@ from tests.support.rig import UNHEARD, wait_for
 ASKS = "hermit worker.block --reason 'Which one?' --option Red --option Blue"
 NIGHT = datetime(2027, 1, 1, 3, tzinfo=UTC)
 NOON = NIGHT + timedelta(hours=9)
-
-
-@pytest.fixture
-def hook():
-    """A server on loopback that takes anything, and keeps each request's path and body."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            server.got.append((self.path, body))
-            self.send_response(200)
-            self.end_headers()
-
-        do_GET = do_POST
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.got, server.address = [], f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def test_a_review_a_failure_and_a_problem_each_come_once_with_what_to_do(home, phone):

@@ -372,7 +372,9 @@ def test_an_album_is_one_message_though_its_parts_come_in_two_polls(rig, api, mo
             api.send_file(42, b"two", "b.pdf", "@hermit_test_bot compare", **album)
 
     album = {"chat": GROUP, "media_group_id": "9"}
-    monkeypatch.setattr(transport, "asyncio", SimpleNamespace(sleep=second_part_comes))
+    monkeypatch.setattr(
+        transport, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": second_part_comes})
+    )
     api.send_file(42, b"one", **album)
     [heard] = rig.hear(1)
     assert (heard.text, [file.name for file in heard.files]) == ("compare", ["photo.jpg", "b.pdf"])

@@ -10,6 +10,7 @@ import aiohttp
 import discord
 from discord.http import Route
 
+from hermit.channels.discord.proxies import ProxyChoosingConnector
 from hermit.channels.transport import (
     BadToken,
     ChatAddress,
@@ -17,6 +18,7 @@ from hermit.channels.transport import (
     Unavailable,
     Undeliverable,
 )
+from hermit.model.rules.proxies import BadProxy
 
 Payload = dict[str, Any]
 
@@ -101,6 +103,8 @@ class DiscordRest:
             raise _rate_limited(error.retry_after) from None
         except discord.HTTPException as error:
             raise _refusal(error.status, error.code, self._quotable(error.text)) from None
+        except BadProxy as error:
+            raise BadToken(str(error)) from None
         except aiohttp.InvalidURL:
             raise BadToken("channels.discord.api_url is not an address; correct it") from None
         except (aiohttp.ClientError, OSError) as error:
@@ -131,7 +135,12 @@ async def _new_client(intents: discord.Intents) -> discord.Client:
         setattr(discord.VoiceClient, warning, False)
     trace = aiohttp.TraceConfig()
     trace.on_request_end.append(_raise_if_unavailable)
-    client = discord.Client(intents=intents, http_trace=trace, max_ratelimit_timeout=30)
+    client = discord.Client(
+        intents=intents,
+        connector=ProxyChoosingConnector(),
+        http_trace=trace,
+        max_ratelimit_timeout=30,
+    )
     return await client.__aenter__()
 
 

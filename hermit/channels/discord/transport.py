@@ -1,5 +1,6 @@
 """The chat transport for Discord. Importing it imports discord.py, a slow-loading extra."""
 
+import asyncio
 import io
 import json
 import secrets
@@ -58,7 +59,7 @@ class DiscordTransport:
         return str(sent["id"])
 
     async def download(self, file: IncomingFile) -> bytes:
-        return await download_url(file.source)
+        return await asyncio.to_thread(download_url, file.source)
 
     async def hearing_problem(self, chat: ChatAddress) -> str | None:
         """Return None: the bot learns of each reply that Discord hides, and answers it."""

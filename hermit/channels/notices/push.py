@@ -18,7 +18,9 @@ from hermit.channels.transport import (
     TransportError,
     Unavailable,
 )
+from hermit.model.rules.proxies import BadProxy
 from hermit.store.extras import require_extra
+from hermit.system.network import users_proxy
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -112,9 +114,12 @@ def _try_with_file(service: "NotifyBase", title: str, text: str, attachment: Cha
 
 
 def _notify(service: "NotifyBase", title: str, text: str, file: ChatFile | None = None) -> None:
+    import requests.sessions
     from apprise import Apprise, NotifyFormat
     from apprise.attachment.memory import AttachMemory
 
+    # Apprise cannot be given a proxy, and requests reads the variables by rules of its own.
+    vars(requests.sessions)["get_environ_proxies"] = _proxies_for
     attach = AttachMemory(content=file.data, name=file.name) if file else None
     result = Apprise(service).notify(
         _defuse_markup(text, service),
@@ -127,8 +132,25 @@ def _notify(service: "NotifyBase", title: str, text: str, file: ChatFile | None 
         return
     # Apprise tells the cause only in its log, beside parts of the address.
     status = re.search(r"error=(\d{3})", " ".join(entry.message for entry in result.logs()))
+    if not status:
+        _require_valid_proxy()
     cause = f"answers with HTTP {status[1]}" if status else "cannot be reached, or refuses it"
     raise Unavailable(f"{service.service_name} {cause}: check the network and the address")
+
+
+def _proxies_for(url: str, no_proxy: object = None) -> dict[str, str]:
+    """Return the user's proxy in the form that requests takes. With `socks5h` it looks names up."""
+    proxy = users_proxy(url)
+    return {"all": proxy.replace("socks5://", "socks5h://", 1)} if proxy else {}
+
+
+def _require_valid_proxy() -> None:
+    """Raise `BadToken` if a proxy's address is invalid, since Apprise swallows that error."""
+    try:
+        for scheme in ("https", "http"):
+            users_proxy(f"{scheme}://")
+    except BadProxy as error:
+        raise BadToken(str(error)) from None
 
 
 def _defuse_markup(text: str, service: "NotifyBase") -> str:

@@ -1,5 +1,6 @@
 """Connects to Telegram's Bot API, and translates its failures into transport errors."""
 
+import asyncio
 import json
 import logging
 import re
@@ -20,13 +21,15 @@ from hermit.channels.transport import (
     Unavailable,
     Undeliverable,
 )
+from hermit.model.rules.proxies import BadProxy
+from hermit.system.network import users_proxy
 
 PATIENCE = 20.0  # seconds for each step of a request, on top of a long poll's own wait
 
 _TOKEN = re.compile(r"\d+:[\w-]+", re.ASCII)
 _FIX_TOKEN = "put the token from @BotFather in state/secrets.env as TELEGRAM_BOT_TOKEN"
 _CHECK_URL = "check channels.telegram.api_url, which is the server's root"
-_CHECK_NETWORK = "check the network, and channels.telegram.api_url if it is set"
+_CHECK_NETWORK = "check the network and any proxy, and channels.telegram.api_url if it is set"
 
 
 class _ApiError(TelegramError):
@@ -43,7 +46,14 @@ class _Request(HTTPXRequest):
     """
 
     async def do_request(self, *arguments: Any, **options: Any) -> tuple[int, bytes]:
-        status, body = await super().do_request(*arguments, **options)
+        # httpx does not time a SOCKS handshake, and would wait for ever for a dead tunnel.
+        waits = [options.get(name) for name in ("read_timeout", "write_timeout")]
+        seconds = 3 * PATIENCE + sum(each for each in waits if isinstance(each, int | float))
+        try:
+            async with asyncio.timeout(seconds):
+                status, body = await super().do_request(*arguments, **options)
+        except TimeoutError:
+            raise TimedOut from None
         try:
             answer = json.loads(body)
         except ValueError:
@@ -74,6 +84,9 @@ def connect(token: str, api_url: str | None) -> Bot:
         read_timeout=PATIENCE,
         write_timeout=PATIENCE,
         pool_timeout=PATIENCE,
+        proxy=users_proxy(root),
+        # So that httpx reads the variables for certificates, but not those for proxies.
+        httpx_kwargs={"trust_env": False, "verify": httpx.create_ssl_context()},
     )
     return Bot(
         token,
@@ -99,6 +112,8 @@ def translating_errors(token: str, chat: str | None = None) -> Iterator[None]:
         yield
     except TransportError:
         raise
+    except BadProxy as error:
+        raise BadToken(str(error)) from None
     except _ApiError as refusal:
         raise _transport_error(refusal, token, chat) from None
     except TimedOut:

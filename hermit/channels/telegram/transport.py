@@ -102,7 +102,7 @@ class TelegramTransport:
             place = (await bot.get_file(file.source)).file_path or ""
         if self._api_url and place.startswith("/"):  # from a self-hosted server run with --local
             return await asyncio.to_thread(read_local, Path(place))
-        return await download_url(place)
+        return await asyncio.to_thread(download_url, place)
 
     async def hearing_problem(self, chat: ChatAddress) -> str | None:
         if not chat.id.startswith("-"):  # only a group's id is negative

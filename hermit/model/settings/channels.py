@@ -74,7 +74,7 @@ def canonical_handle(typed: str) -> str | None:
 class Handle(Word):
     """A field type for a person's address in iMessage: a phone number or an e-mail address."""
 
-    expects = "a phone number with + and its country code, or an e-mail address"
+    expects = 'an e-mail address, or a number with its country code, as in ["+1 415 555 0142"]'
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
         return canonical_handle(typed) or FieldType.parse(self, typed, zone)

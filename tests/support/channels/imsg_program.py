@@ -16,7 +16,13 @@ from pathlib import Path
 
 _PARAMS = {
     "chats.list": {"limit": int},
-    "messages.history": {"chat_id": int, "limit": int, "start": str, "end": str, "attachments": bool},
+    "messages.history": {
+        "chat_id": int,
+        "limit": int,
+        "start": str,
+        "end": str,
+        "attachments": bool,
+    },
     "watch.subscribe": {"since_rowid": int, "attachments": bool},
     "message.send_status": {"guid": str},
     "send": {"to": str, "text": str, "file": str, "service": str},
