@@ -12,13 +12,16 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 import hermit
 from hermit.model.errors import Refusal, Unreadable, did_you_mean
+from hermit.model.fields.dotted_keys import find_setting
 from hermit.model.fields.records import record
 from hermit.model.flows.flow import fault_in_name
 from hermit.model.settings.pack import MANIFEST, Pack
+from hermit.model.settings.profile import Profile
 from hermit.model.text import one_line
 from hermit.shipped_files.updates import read_shipped
 from hermit.store.layout import PACKS, FileRole, classify_path
 from hermit.store.yaml.reading import read_record
+from hermit.store.yaml.settings_text import with_setting
 from hermit.store.yaml.tree import load
 from hermit.system.git_calls import clean_environment, transport_variables
 
@@ -100,12 +103,22 @@ def _read(source: str, folder: Path) -> PackFiles:
         if role is FileRole.FLOW and (fault := fault_in_name(stem)):
             raise Refusal(f"{source}: {name}: {fault}")
         try:
-            read_shipped(path, data)
+            data = _with_default_login(read_shipped(path, data), data)
         except Unreadable as error:
             raise Refusal(f"{source}: {name}:{error.line}: {error}") from None
         if classify_path(path).role is not FileRole.IGNORED:
             files[path] = data
     return PackFiles(source=source, manifest=manifest, files=files)
+
+
+def _with_default_login(record: object, data: bytes) -> bytes:
+    """Add `default_login: true` to the file of an agent's profile that does not set that key.
+
+    A pack's author cannot know how a home logs in.
+    """
+    if isinstance(record, Profile) and record.agent_name and "default_login" not in record.lines:
+        return with_setting(data, find_setting(Profile, "default_login"), True)
+    return data
 
 
 def _files_in(folder: Path) -> Iterator[tuple[str, bytes]]:

@@ -32,7 +32,13 @@ def save_token(home: Home, token: str) -> None:
 
 
 def pass_token_on(draft: Draft, profiles: list[str]) -> None:
-    """Add the subscription token's variable to the `pass_env` of each of these profiles."""
+    """Add the subscription token's variable to the `pass_env` of each of these profiles.
+
+    One with `default_login` is left alone if it gets the token from the default profile.
+    """
+    board = draft.board
+    if (default := board.config.default_profile) in profiles:
+        profiles = [x for x in profiles if x == default or not board.profiles[x].default_login]
     for name in profiles:
         take_file(draft, settings.path_of(draft.state, name))
     for name in profiles:

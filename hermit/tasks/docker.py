@@ -58,7 +58,7 @@ def setup(
         if profiles := container_login.without_login(state.board, secrets, agent):
             say(["", *docker_view.login_lines(agent)])
             lacking += profiles
-    warnings = docker_view.warnings(state, container)
+    warnings = docker_view.warnings(state, written)
     say([*[""] * bool(warnings), *warnings, *docker_view.next_lines(container)])
     if json:
         facts = {"folder": str(folder), "secure": container.secure, "warnings": warnings}

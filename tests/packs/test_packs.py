@@ -192,6 +192,20 @@ def test_a_sandboxed_agent_uses_it_under_its_guard_rules(claude, home, pack):
     assert "Hello, world.\n0" in greeted and "Not in this house." in denied
 
 
+def test_its_agent_logs_in_as_the_default_profile_does(claude, home, pack):
+    (pack / "profiles").mkdir()
+    (pack / "profiles/butler.yaml").write_text("kind: claude\nmodel: sonnet")
+    assert "default_login: True" in home.run("pack.add", pack, "--yes")
+    claude.profile(pass_env=["ANTHROPIC_API_KEY", "DOOR_TOKEN"])
+
+    session = claude.work(bash("env | grep -c DOOR"), *finish(), assignee="butler")
+
+    assert (session["profile"], session["outcome"]) == ("butler", "completed")
+    assert claude.api.requests[-1].results[0].splitlines()[-1] == "0"
+    home.run("pack.remove", "house")
+    assert not (home.root / "state/profiles/butler.yaml").exists()
+
+
 def test_a_broken_pack_is_named_and_hides_nothing_else(home, pack):
     home.run("pack.add", pack, "--yes")
     home.write("state/packs/house/tasks.py", "def (")

@@ -108,6 +108,36 @@ def test_edits_are_kept_and_only_force_replaces_them(home):
     assert not (folder / "squid.conf").exists() and (folder / "allowed-domains.txt").exists()
 
 
+def test_the_image_has_the_libraries_of_every_channel_and_of_the_dashboard(home):
+    home.run("docker.setup")
+    (wheel,) = home.root.glob("docker/*.whl")
+    assert f'"/opt/{wheel.name}[all]"' in (home.root / "docker/Dockerfile").read_text()
+    name = wheel.name.replace("-py3-none-any.whl", ".dist-info/METADATA")
+    lines = zipfile.ZipFile(wheel).read(name).decode().splitlines()
+    of_all = " ".join(line for line in lines if line.endswith("extra == 'all'"))
+    assert all(each in of_all for each in ("telegram", "discord", "apprise", "uvicorn"))
+
+
+def test_the_hosts_of_the_channels_are_listed_once_and_no_secret_with_them(home):
+    file = home.root / "docker/allowed-domains.txt"
+    home.configure(channels={"telegram": {"allowed_users": [7]}})
+    home.run("docker.setup", "--secure")
+    assert "api.telegram.org" in file.read_text().split()
+
+    file.write_text(".pushover.net\n")
+    home.write("state/secrets.env", "PUSH=ntfys://me:made-up@push.example.org/topic\n")
+    push = ["desktop", "${PUSH}", "ntfy://topic", "pover://user@token", "slack://made.up/b/c"]
+    bots = {service: {"allowed_users": [7]} for service in ("telegram", "discord")}
+    home.configure(channels=bots | {"push": push}, ping_url="http://ping.example.org/a")
+    warnings = " ".join(home.json("docker.setup")["warnings"])
+    assert file.read_text().split() == [
+        *(".pushover.net", "discord.com", ".discord.gg", "cdn.discordapp.com"),
+        *("push.example.org", "ntfy.sh"),
+    ]
+    assert "push address 4" in warnings and "ping_url" in warnings and "made" not in warnings
+    assert home.json("docker.setup")["changed"] == []
+
+
 def test_what_would_do_harm_is_refused(home, user):
     home.write("theirs/Dockerfile", "FROM scratch\n")
     assert "files of your own" in home.refusal("docker.setup", "--path", "theirs", "--force")
@@ -123,6 +153,7 @@ def test_what_would_do_harm_is_refused(home, user):
 def test_a_pasted_token_goes_to_the_secrets_file_and_nowhere_else(home):
     home.profile("keyed", kind="claude", pass_env=["ANTHROPIC_API_KEY"], sandbox="on")
     secrets = home.write("state/secrets.env", "ANTHROPIC_API_KEY=made-up-key")
+    home.profile("packs", kind="claude", default_login=True)
     told = home.run("docker.setup")
     assert "claude setup-token" in told and "set `sandbox: off`" in told
     status, screen = converse(["docker.setup"], ("Paste", "my-password"), ("not what", TOKEN))
@@ -137,4 +168,5 @@ def test_a_pasted_token_goes_to_the_secrets_file_and_nowhere_else(home):
     )
     assert home.run("config.get", "pass_env", "--profile", "keyed") == "[ANTHROPIC_API_KEY]\n"
     assert home.json("docker.setup")["without_login"] == []
+    assert "pass_env" not in (home.root / "state/profiles/packs.yaml").read_text()
     assert TOKEN not in home.git("log", "--patch")

@@ -118,6 +118,9 @@ class Profile(SafetySettings):
     pass_env: tuple[str, ...] = key(
         ListOf(Word()), "Variables to pass on from state/secrets.env or the watcher.", ()
     )
+    default_login: bool = key(
+        Flag(), "Log in as `default_profile` does, unless this profile names its own login.", False
+    )
     max_workers: int | None = key(Integer(), "How many may run at once.", None, minimum=0)
     may_assign: tuple[str, ...] | None = key(
         ListOf(Name()),

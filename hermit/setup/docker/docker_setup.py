@@ -11,16 +11,19 @@ from hermit.actions.commands import require_operator
 from hermit.agents.base import adapter_for
 from hermit.model.errors import Refusal
 from hermit.model.fields.records import record
-from hermit.model.settings.agents import DEFAULT_AGENT, KNOWN_AGENTS, AgentName
+from hermit.model.settings.agents import DEFAULT_AGENT, KNOWN_AGENTS
 from hermit.projects.git.repo import Repo
 from hermit.setup.docker import texts
+from hermit.setup.docker.channel_hosts import channel_hosts
 from hermit.setup.docker.own_wheel import own_wheel
 from hermit.setup.docker.texts import DOMAINS, DOMAINS_HEADING, Container
 from hermit.setup.hatch.machine_facts import machine_zone
 from hermit.store.scan.home_state import HomeState
 from hermit.system.atomic_writes import replace_synced
+from hermit.workers.environment import read_secrets
 
 _WRITTEN = ".written.json"  # the hash of each file as Hermit last wrote it
+_ADDED_HOSTS = ".added-hosts.txt"  # those that Hermit has put on the list of allowed domains
 _DOMAIN = re.compile(r"\.?([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+[a-z][a-z\d-]{1,62}")
 _NON_ROOT_ID = 1000
 
@@ -33,6 +36,7 @@ class DockerFiles:
     changed: list[str]
     kept: list[str]  # left alone, because the user has edited them
     backups: list[str]
+    unlisted: list[str]  # the settings of channels whose host Hermit could not put on the list
 
 
 def set_up(
@@ -62,8 +66,9 @@ def set_up(
         raise Refusal(f"you have edited {' and '.join(clashing)} in {folder}; {fix}")
     kept = [] if force else edited
     due = {name: files[name] for name in files if name not in kept and found[name] != hashes[name]}
-    if secure and (domains := _domains(folder / DOMAINS, container.agents, allow)):
-        due[DOMAINS] = domains
+    channels = channel_hosts(state.board.config, read_secrets(state.home)[0])
+    if secure:
+        due |= _allow_list_files(container, channels.hosts, allow)
 
     folder.mkdir(parents=True, exist_ok=True)
     backups = [_back_up(folder / name) for name in edited if force]
@@ -76,7 +81,13 @@ def set_up(
         if found[name] == before[name]:
             (folder / name).unlink()
     replace_synced(folder / _WRITTEN, json.dumps(hashes).encode())
-    return DockerFiles(container=container, changed=sorted(due), kept=kept, backups=backups)
+    return DockerFiles(
+        container=container,
+        changed=sorted(due.keys() - {_ADDED_HOSTS}),
+        kept=kept,
+        backups=backups,
+        unlisted=channels.unknown if secure else [],
+    )
 
 
 def _last_written(folder: Path) -> dict[str, str]:
@@ -121,6 +132,9 @@ def _container(state: HomeState, folder: Path, wheel: str, secure: bool) -> Cont
         zone=board.config.timezone or machine_zone() or "UTC",
         agents=tuple(each for each in KNOWN_AGENTS if each in used) or (DEFAULT_AGENT,),
         wheel=wheel,
+        extras=("all", "ray")
+        if any(each.cluster for each in board.profiles.values())
+        else ("all",),
         secure=secure,
     )
 
@@ -152,21 +166,34 @@ def _mounts(state: HomeState) -> tuple[Path, ...]:
     return tuple(sorted(mounts))
 
 
-def _domains(file: Path, agents: Sequence[AgentName], allow: Sequence[str]) -> bytes | None:
-    """Return the new content of the list of allowed domains, or None if it needs no change.
+def _allow_list_files(
+    container: Container, of_channels: Sequence[str], allow: Sequence[str]
+) -> dict[str, bytes]:
+    """Return the list of allowed domains and Hermit's record of it, if they need a change.
 
-    Once the file exists it belongs to the user, so only `allow` adds to it.
+    The list belongs to the user. Hermit adds each host of an agent or a channel only once, so a
+    host that the user has taken out stays out.
     """
-    wanted = [_read_domain(typed) for each in allow for typed in each.split(",")]
+    file, record = container.folder / DOMAINS, container.folder / _ADDED_HOSTS
+    of_agents = [name for each in container.agents for name in adapter_for(each).api_hosts]
+    data, added = DOMAINS_HEADING.encode(), []
     if file.exists():
         data = file.read_bytes()
-    else:
-        data = DOMAINS_HEADING.encode()
-        wanted = [*(name for each in agents for name in adapter_for(each).api_hosts), *wanted]
+        added = record.read_text(errors="replace").split() if record.exists() else of_agents
     listed = [line.strip() for line in data.decode(errors="replace").lower().splitlines()]
-    lines = [f"{name}\n" for name in dict.fromkeys(wanted) if name not in listed]
+    typed = [_read_domain(name) for each in allow for name in each.split(",")]
+    new = [name for name in dict.fromkeys((*of_agents, *of_channels)) if name not in added]
+    wanted = [name for name in new if not any(_overlap(name, x) for x in (*listed, *typed))]
+    lines = [f"{name}\n" for name in dict.fromkeys((*wanted, *typed)) if name not in listed]
     gap = b"\n" if data and not data.endswith(b"\n") else b""
-    return data + gap + "".join(lines).encode() if lines else None
+    files = {DOMAINS: data + gap + "".join(lines).encode()} if lines else {}
+    return files | ({_ADDED_HOSTS: "\n".join([*added, *new, ""]).encode()} if new else {})
+
+
+def _overlap(one: str, other: str) -> bool:
+    """Return whether one entry of the list takes in the other, which Squid can refuse to load."""
+    pairs = ((one, other), (other, one))
+    return any(wide.startswith(".") and f".{narrow}".endswith(wide) for wide, narrow in pairs)
 
 
 def _read_domain(typed: str) -> str:

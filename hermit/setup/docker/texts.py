@@ -22,14 +22,14 @@ FROM node:22-bookworm-slim
 # Add what your project's `setup` and `verify` need to this list.
 RUN apt-get update \\
     && apt-get install -y --no-install-recommends \\
-        ca-certificates curl git procps python3 python3-venv ripgrep tzdata \\
+        ca-certificates curl git netcat-openbsd procps python3 python3-venv ripgrep tzdata \\
     && rm -rf /var/lib/apt/lists/*
 RUN npm install --global {packages} && npm cache clean --force
 
 # The Hermit that wrote this file. `hermit docker.setup` writes the wheel anew.
 COPY {wheel} /opt/
 RUN python3 -m venv /opt/hermit \\
-    && /opt/hermit/bin/pip install --no-cache-dir /opt/{wheel} \\
+    && /opt/hermit/bin/pip install --no-cache-dir "/opt/{wheel}[{extras}]" \\
     && ln -s /opt/hermit/bin/hermit /usr/local/bin/hermit
 
 # The ids of the home's owner, so that its files stay theirs.
@@ -138,6 +138,7 @@ class Container:
     zone: str
     agents: tuple[AgentName, ...]
     wheel: str  # the file name of Hermit's wheel
+    extras: tuple[str, ...]  # of Hermit's, to install with it
     secure: bool  # the network is reached only through a proxy with an allow-list
 
 
@@ -146,6 +147,7 @@ def texts(container: Container) -> dict[str, str]:
     dockerfile = _DOCKERFILE.format(
         packages=" ".join(adapter_for(each).npm_package for each in container.agents),
         wheel=container.wheel,
+        extras=",".join(container.extras),
         uid=container.uid,
         gid=container.gid,
     )

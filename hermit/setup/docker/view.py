@@ -4,6 +4,7 @@ import shlex
 
 from hermit.agents.base import adapter_for
 from hermit.model.settings.agents import AgentName
+from hermit.model.settings.channels import ChannelSettings
 from hermit.setup.docker.docker_setup import DockerFiles
 from hermit.setup.docker.texts import DOMAINS, Container
 from hermit.store.local.installation import installed
@@ -28,8 +29,8 @@ def login_lines(agent: AgentName) -> list[str]:
     return list(adapter_for(agent).container_login)
 
 
-def warnings(state: HomeState, container: Container) -> list[str]:
-    home, board, found = state.home, state.board, []
+def warnings(state: HomeState, written: DockerFiles) -> list[str]:
+    home, board, container, found = state.home, state.board, written.container, []
     if installed(home.private, home.root):
         found.append("A watcher is installed outside the container: hermit watcher.uninstall")
     if home.root.stat().st_uid != container.uid:
@@ -40,6 +41,11 @@ def warnings(state: HomeState, container: Container) -> list[str]:
     if any(needs_sandbox(each, each.sandbox_under(board.config)) for each in profiles):
         cause = "Docker's rules leave no sandbox in this container, and agents need one"
         found.append(f"{cause}: set `sandbox: off` in the config, and in each profile that has it")
+    for setting in written.unlisted:
+        fix = "give it with --allow. Only HTTPS on port 443 gets through"
+        found.append(f"Hermit could not list the host of {setting}: {fix}")
+    if "imessage" in (board.config.channels or ChannelSettings()).bots:
+        found.append("iMessage needs the Mac itself, so it cannot work here: use another channel")
     return found
 
 

@@ -17,6 +17,7 @@ from hermit.model.fields.records import record
 from hermit.model.flows.flow import Flow, fault_in_name
 from hermit.model.flows.runs import FlowRun, runs_among
 from hermit.model.ids import resolve, slug_of_title
+from hermit.model.rules.default_login import with_default_logins
 from hermit.model.rules.pause import Pause
 from hermit.model.rules.why import SEE_PULLED
 from hermit.model.schedules.routine import Routine
@@ -313,6 +314,8 @@ class HomeState:
                 self.board.broken_profiles[name] = unknown
             else:
                 self.board.profiles[name] = reading
+        profiles = self.board.profiles
+        profiles |= with_default_logins(profiles, self.board.config.default_profile)
 
     def _unknown_project(self, file: File, record: object) -> Problem | None:
         """Return the problem of a profile, routine or watch that names an unknown project."""
