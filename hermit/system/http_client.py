@@ -17,15 +17,14 @@ from socksio import SOCKSError
 from hermit.system.network import users_proxy
 
 
-def http_client(
-    timeout: float, headers: Mapping[str, str] | None = None, verify: ssl.SSLContext | None = None
-) -> httpx.Client:
+def http_client(timeout: float, headers: Mapping[str, str] | None = None) -> httpx.Client:
     """Return a client that chooses its proxy for each request, and keeps no connection open.
 
     Its requests raise `BadProxy`, which is a `Refusal`, besides the errors of httpx.
     """
-    transport = _ProxyChoosingTransport(timeout, verify or _certificates())
-    return httpx.Client(timeout=timeout, headers=headers, transport=transport)
+    return httpx.Client(
+        timeout=timeout, headers=headers, transport=_ProxyChoosingTransport(timeout)
+    )
 
 
 @cache
@@ -37,8 +36,8 @@ def _certificates() -> ssl.SSLContext:
 class _ProxyChoosingTransport(httpx.BaseTransport):
     """Sends each request directly, or through the proxy that `users_proxy` chooses."""
 
-    def __init__(self, timeout: float, verify: ssl.SSLContext) -> None:
-        self._timeout, self._verify = timeout, verify
+    def __init__(self, timeout: float) -> None:
+        self._timeout, self._verify = timeout, _certificates()
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         proxy = users_proxy(str(request.url))

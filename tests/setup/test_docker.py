@@ -128,6 +128,7 @@ def test_the_hosts_of_the_channels_are_listed_once_and_no_secret_with_them(home)
     home.write("state/secrets.env", "PUSH=ntfys://me:made-up@push.example.org/topic\n")
     push = ["desktop", "${PUSH}", "ntfy://topic", "pover://user@token", "slack://made.up/b/c"]
     bots = {service: {"allowed_users": [7]} for service in ("telegram", "discord")}
+    bots["imessage"] = {"allowed_users": ["me@example.org"]}
     home.configure(channels=bots | {"push": push}, ping_url="http://ping.example.org/a")
     warnings = " ".join(home.json("docker.setup")["warnings"])
     assert file.read_text().split() == [
@@ -135,7 +136,7 @@ def test_the_hosts_of_the_channels_are_listed_once_and_no_secret_with_them(home)
         *("push.example.org", "ntfy.sh"),
     ]
     assert "push address 4" in warnings and "ping_url" in warnings and "made" not in warnings
-    assert home.json("docker.setup")["changed"] == []
+    assert "iMessage" in warnings and home.json("docker.setup")["changed"] == []
 
 
 def test_what_would_do_harm_is_refused(home, user):

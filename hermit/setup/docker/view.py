@@ -4,7 +4,6 @@ import shlex
 
 from hermit.agents.base import adapter_for
 from hermit.model.settings.agents import AgentName
-from hermit.model.settings.channels import ChannelSettings
 from hermit.setup.docker.docker_setup import DockerFiles
 from hermit.setup.docker.texts import DOMAINS, Container
 from hermit.store.local.installation import installed
@@ -44,7 +43,7 @@ def warnings(state: HomeState, written: DockerFiles) -> list[str]:
     for setting in written.unlisted:
         fix = "give it with --allow. Only HTTPS on port 443 gets through"
         found.append(f"Hermit could not list the host of {setting}: {fix}")
-    if "imessage" in (board.config.channels or ChannelSettings()).bots:
+    if board.config.channels and board.config.channels.imessage:
         found.append("iMessage needs the Mac itself, so it cannot work here: use another channel")
     return found
 
