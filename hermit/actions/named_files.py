@@ -1,4 +1,4 @@
-"""The actions that add, remove, enable and disable the file of a routine or a watch."""
+"""The actions that add, remove, enable and disable the file of a routine, or one like it."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -11,6 +11,7 @@ from hermit.model.errors import Refusal, Unreadable
 from hermit.model.flows.flow import Flow
 from hermit.model.ids import resolve
 from hermit.model.proposals.proposal import FILE_NAME
+from hermit.model.schedules.reminder import Reminder
 from hermit.store.layout import classify_path
 from hermit.store.scan.files import Content
 from hermit.store.scan.home_state import HomeState, SavedRecord
@@ -22,13 +23,13 @@ from hermit.store.yaml.schemas import editor_hint
 from hermit.store.yaml.tree import load
 
 T = TypeVar("T", bound=Template)
-R = TypeVar("R", bound=Template | Flow)
+R = TypeVar("R", bound=Template | Flow | Reminder)
 
 
 def find(
     state: HomeState, known: Mapping[str, SavedRecord[R]], typed: str, noun: str
 ) -> tuple[SavedRecord[R], R]:
-    """Return the flow, routine or watch that `typed` names, and refuse if its file is unreadable.
+    """Return the record that `typed` names, and refuse if its file is unreadable.
 
     Any unambiguous part of the name will do.
     """
@@ -48,9 +49,13 @@ def file_named(draft: Draft, folder: str, name: str) -> str | None:
 
 
 def add(
-    draft: Draft, folder: str, typed_name: str, record: Template | Flow, by: str = OPERATOR
+    draft: Draft,
+    folder: str,
+    typed_name: str,
+    record: Template | Flow | Reminder,
+    by: str = OPERATOR,
 ) -> str:
-    """Write a new flow, routine or watch into `folder`, and return its path."""
+    """Write a new flow, routine, watch or reminder into `folder`, and return its path."""
     name, noun = typed_name.strip().lower(), type(record).__name__.lower()
     if not FILE_NAME.fullmatch(name):
         raise Refusal(f"{typed_name[:80]!r} cannot name a {noun}; use letters, digits and dashes")
@@ -95,14 +100,14 @@ def switch(
 
 
 def remove(
-    draft: Draft, known: Mapping[str, SavedRecord[T]], typed: str, noun: str
-) -> SavedRecord[T]:
-    """Delete the file of a routine or watch, even an unreadable one, and return what it was.
+    draft: Draft, known: Mapping[str, SavedRecord[R]], typed: str, noun: str, by: str = OPERATOR
+) -> SavedRecord[R]:
+    """Delete the file of a routine, watch or reminder, even an unreadable one, and return it.
 
     Its last save is committed first, so nothing is lost.
     """
     saved = known[resolve(typed.lower(), known, noun, f"{noun}.list")]
     take_file(draft, saved.file.path)
     draft.write(saved.file.path, None)
-    draft.note(EventType.DELETED, saved.file.path, OPERATOR)
+    draft.note(EventType.DELETED, saved.file.path, by)
     return saved

@@ -43,8 +43,13 @@ _MAX_ATTACHMENTS = 20  # by workers, on one card
 _MAX_LISTED = 100
 _MAX_NOTICES, _LONGEST_NOTICE = 3, 1000
 # The features that answer some tools. They build on this package, so they are imported on use.
-_KNOWLEDGE, _DRAFTING = "hermit.knowledge.worker_tools", "hermit.proposals.drafting"
-_FLOWS, _CODE_GATE = "hermit.flows.offers", "hermit.reflection.code_gate"
+_KNOWLEDGE, _SCHEDULES = "hermit.knowledge.worker_tools", "hermit.reports.schedule_lists"
+_CHAT_CHANGES = {
+    tools.Draft: ("hermit.proposals.drafting", "propose"),
+    tools.Flow: ("hermit.flows.offers", "offer"),
+    tools.Remind: ("hermit.reminders.worker_tool", "remind"),
+}
+_CODE_GATE = "hermit.reflection.code_gate"
 
 
 def main() -> None:
@@ -82,10 +87,13 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
                 return str(import_module(_CODE_GATE).faults_to_mend(state, caller, answer))
         case tools.Relay():
             return _relay(home, session_id, call)
-        case tools.Draft():
-            return change(home, lambda draft: _draft(draft, session_id, call))
-        case tools.Flow():
-            return change(home, lambda draft: _offer_flow(draft, session_id, call))
+        case tools.Schedules():
+            with Index(home) as index:
+                state = read_home(index)
+                caller, _ = _caller(state, session_id)
+                return str(import_module(_SCHEDULES).answer(state, caller, call))
+        case tools.Draft() | tools.Flow() | tools.Remind():
+            return change(home, lambda draft: _change_for_chat(draft, session_id, call))
         case tools.Comment():
             return change(home, lambda draft: _comment(draft, session_id, call))
         case tools.Create():
@@ -182,12 +190,13 @@ def _relay(home: Home, session_id: str, call: tools.Relay) -> str:
     return output
 
 
-def _draft(draft: Draft, session_id: str, call: tools.Draft) -> str:
-    return str(import_module(_DRAFTING).propose(draft, *_caller(draft.state, session_id), call))
-
-
-def _offer_flow(draft: Draft, session_id: str, call: tools.Flow) -> str:
-    return str(import_module(_FLOWS).offer(draft, *_caller(draft.state, session_id), call))
+def _change_for_chat(
+    draft: Draft, session_id: str, call: tools.Draft | tools.Flow | tools.Remind
+) -> str:
+    module, function = _CHAT_CHANGES[type(call)]
+    return str(
+        getattr(import_module(module), function)(draft, *_caller(draft.state, session_id), call)
+    )
 
 
 def _write_knowledge(draft: Draft, session_id: str, call: Writing) -> str:

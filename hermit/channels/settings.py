@@ -11,6 +11,7 @@ from hermit.channels.transport import BadToken, ChatAddress, ChatTransport
 from hermit.model.fields.records import record
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.secrets.secret_values import named_secrets
+from hermit.model.sessions.chat import TERMINAL
 from hermit.model.settings.channels import Bot, ChannelSettings, ChatService
 from hermit.model.settings.config import Config
 from hermit.store import extras
@@ -108,6 +109,11 @@ class ResolvedChannels:
             return ChatDestination(service, ChatAddress(bot.chat))
         first = bot.allowed_users[:1]
         return ChatDestination(service, ChatAddress(first[0], is_user=True)) if first else None
+
+    @property
+    def main_chat(self) -> str:
+        """Return the name of the chat that gets the notices, which the terminal joins."""
+        return str(next(filter(None, map(self.notice_chat, self.channels.bots)), TERMINAL))
 
     def make_transport(self, home: Home, service: ChatService) -> ChatTransport:
         """Create the transport for a chat service, without logging in."""

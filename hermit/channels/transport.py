@@ -4,6 +4,7 @@ A transport only carries messages, and decides nothing.
 """
 
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from hermit.model.fields.field_types import Integer, Text, key
@@ -70,6 +71,7 @@ class IncomingMessage:
     button: str | None = None  # the `data` of the button that was pressed
     edits: str | None = None  # the id of the earlier message that now has this text
     problem: str | None = None  # what to answer instead of acting, such as why it is unreadable
+    sent_at: datetime | None = None  # by the service's clock
 
 
 MessageHandler = Callable[[IncomingMessage], Awaitable[None]]

@@ -14,7 +14,6 @@ from hermit.model.notice import Notice, NoticeAction, Topic
 from hermit.model.sessions import tools
 from hermit.model.text import counted, one_line
 from hermit.store.action_tokens import with_token
-from hermit.store.local import outbox
 from hermit.store.local.chats import turn_of
 from hermit.store.transaction.draft import Draft
 
@@ -45,15 +44,10 @@ def offer(draft: Draft, caller: Entry, profile: str, call: tools.Flow) -> str:
         topic=Topic.CHAT,
         text="\n".join(filter(None, lines)),
         offers=(NoticeAction(label="Start", command=command),),
-        to=message.origin,
         key=f"offer {message.id} {command}",
     )
-    if message.is_local:
-        text = f"{notice.text}\n\nTo confirm it, send: {command}"
-        draft.afterwards.append(partial(chat.leave_answer, message, notice.id, text))
-    else:
-        stamped = with_token(draft.state, notice, saved.file.path)
-        draft.afterwards.append(partial(outbox.post, draft.home, stamped))
+    stamped = with_token(draft.state, notice, saved.file.path)
+    draft.afterwards.append(partial(chat.ask, message, stamped))
     return (
         "The operator is being asked to confirm it. It has not started, and will not without that."
     )

@@ -10,6 +10,7 @@ from hermit.model.fields.time_format import rough_duration
 from hermit.model.rules.permissions import lineage
 from hermit.model.text import one_line
 
+UNANSWERED = "question"  # the start of the key of such an alert
 _HOUSEKEEPING = (EventType.ARCHIVED, EventType.FILED, EventType.SUPERSEDED)
 
 
@@ -31,7 +32,7 @@ def alerts_in(board: Board, now: datetime) -> dict[str, str]:
             waited = now - arrival.at
             if waited > timedelta(seconds=settings.waiting_timeout):
                 text = f"{entry.id} has waited {rough_duration(waited)} for an answer"
-                found[f"question {arrival.session}"] = (
+                found[f"{UNANSWERED} {arrival.session}"] = (
                     f"{text}: {one_line(arrival.text or '', 200)}"
                 )
     return found

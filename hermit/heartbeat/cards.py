@@ -1,8 +1,9 @@
 """Builds the cards in which the heartbeat asks an agent to check or to suggest work."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from hermit.dispatch.answers import suggestions_left
+from hermit.heartbeat.checklist import ChecklistItem, items_in
 from hermit.model.board import Board
 from hermit.model.cards.card import SCRATCH, Card
 from hermit.model.cards.events import FINISHED
@@ -14,23 +15,34 @@ from hermit.workers.invocation import cheap_model_of
 _MOST_LISTED = 60
 _LONGEST_CHECKLIST = 8_000
 _CHECK = """\
-Go through the checklist below. Only look: change nothing, and create no card. Your answer lists
-everything that needs the operator now, and is empty if nothing does. Leave out questions that wait
+Go through the checklist below, and look for yourself at whatever it asks about. Only look: change
+nothing, and create no card. Your answer lists everything that needs the operator now, and is empty
+if nothing does. If you could not check a line, that is an alert too. Leave out questions that wait
 for an answer and cards that are slow, since code reports those."""
+_OPEN = """\
+These alerts are open. Check each again now, whichever line it came from. If it still holds, or you
+cannot tell, give it again by its name. One that you leave out is reported as cleared."""
 _DISCOVER = """\
 The board is idle. Against the operator's priorities above, suggest at most {room} things that are
 worth doing next and are not on the board. Only look: change nothing, and create no card. To suggest
 nothing is better than to suggest filler."""
 
 
-def check_card(board: Board, checklist: str, open_alerts: Mapping[str, OpenAlert]) -> Card:
-    """Return the card that asks an agent to go through the operator's checklist."""
+def check_card(
+    board: Board,
+    checklist: str,
+    due: Sequence[ChecklistItem],
+    open_alerts: Mapping[str, OpenAlert],
+) -> Card:
+    """Return the card that asks an agent to check the lines that are due, and the open alerts."""
     parts = [_CHECK, "The checklist:", head(checklist, _LONGEST_CHECKLIST)]
+    if len(due) < len(items_in(checklist)):
+        lines = head("\n".join(f"- {each.text}" for each in due), _LONGEST_CHECKLIST)
+        only = f"Only these lines are due now, so skip the others:\n{lines}"
+        parts.append(only if due else "No line is due now. Check only the open alerts.")
     if open_alerts:
         listed = "\n".join(f"{name}: {alert.text}" for name, alert in open_alerts.items())
-        parts.append(
-            f"These are open. Give each again by its name if it still holds:\n{quoted(listed)}"
-        )
+        parts.append(f"{_OPEN}\n{quoted(listed)}")
     return _card(board, "Heartbeat", parts, AnswerType.ALERTS)
 
 

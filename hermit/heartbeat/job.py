@@ -1,9 +1,8 @@
 """The periodic job that runs the heartbeat.
 
-Code decides whether anything has changed, and only then is a model asked.
+Code decides whether anything has changed or is due, and only then is a model asked.
 """
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -15,17 +14,15 @@ from hermit.actions.cards import cards
 from hermit.dispatch.answers import suggestions_left
 from hermit.heartbeat.alerts import alerts_in, has_changed, others_cards
 from hermit.heartbeat.cards import check_card, discovery_card
+from hermit.heartbeat.checklist import items_in
+from hermit.heartbeat.timing import items_due, next_heartbeat, next_timed_check
 from hermit.model.cards.card import DISCOVERY, HEARTBEAT, Card, Entry
 from hermit.model.cards.events import QUEUED, WATCHER, Status
 from hermit.model.errors import Refusal
 from hermit.model.fields.time_format import format_time, rough_duration
 from hermit.model.ids import new_card_id
-from hermit.model.knowledge.memory import facts_in
-from hermit.model.knowledge.search_words import words_of
 from hermit.model.notice import Notice, Topic
 from hermit.model.sessions.answers import Alerts, AnswerType, ExpectedAnswer, read_answer
-from hermit.model.settings.active_hours import next_within
-from hermit.model.settings.config import Config
 from hermit.model.settings.heartbeat import (
     HeartbeatRun,
     HeartbeatState,
@@ -46,8 +43,6 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 from hermit.workers.worktrees import records_in
 
-_UNDERLINED_HEADING = re.compile(r"^[^-*+\s].*\n[=-]{3,} *$", re.MULTILINE)
-_MARKS = re.compile(r"^(?:#.*|\d+[.)]|\[[ xX]?\])|\*+$")
 _MOST_ALERTS = 20
 
 
@@ -59,12 +54,6 @@ def state_file(home: Home) -> Path:
 def saved_state(home: Home) -> HeartbeatState | None:
     """Return the heartbeat's saved state, or None if there is none."""
     return private_records.load(HeartbeatState, state_file(home))
-
-
-def next_heartbeat(config: Config, saved: HeartbeatState, now: datetime) -> datetime:
-    """Return when the next heartbeat is due, within the home's active hours."""
-    due_at = saved.at + timedelta(seconds=config.heartbeat.every)
-    return next_within(config.active_hours, max(due_at, now), config.zone)
 
 
 class HeartbeatJob:
@@ -82,9 +71,25 @@ class HeartbeatJob:
         pause = state.board.pause(now)
         if pause or state.board.config_edit or not config.heartbeat.enabled:
             return NextRun(pause[1].until if pause else None)
-        if next_heartbeat(config, saved, now) <= now:
+        checklist = operator_notes(state, CHECKLIST).strip()
+        is_beat = next_heartbeat(config, saved, now) <= now
+        timed_at = _next_timed_check(state, saved, checklist)
+        if is_beat:
             saved = _beat(state, saved, transact)
-        return NextRun(next_heartbeat(config, saved, now))
+        if is_beat or (timed_at and timed_at <= now):
+            saved = _check(state, saved, checklist, transact, is_beat=is_beat)
+            saved = _save(state, replace(saved, at=now if is_beat else saved.at))
+            timed_at = _next_timed_check(state, saved, checklist)
+        later = [timed_at] if timed_at and timed_at > now else []
+        return NextRun(min([next_heartbeat(config, saved, now), *later]))
+
+
+def _next_timed_check(state: HomeState, saved: HeartbeatState, checklist: str) -> datetime | None:
+    """Return when a timed line or an open alert is due, or None while a check is under way."""
+    last = state.board.cards.get((saved.check and saved.check.card) or "")
+    if last and last.status in QUEUED:
+        return None
+    return next_timed_check(state.board.config, items_in(checklist), saved, state.now)
 
 
 def _save(state: HomeState, saved: HeartbeatState) -> HeartbeatState:
@@ -93,39 +98,57 @@ def _save(state: HomeState, saved: HeartbeatState) -> HeartbeatState:
 
 
 def _beat(state: HomeState, saved: HeartbeatState, transact: Transact) -> HeartbeatState:
-    """Run one heartbeat, and return its new state.
+    """Post the alerts that code finds and the digest, and start a discovery if one is due.
 
     A card is created before the state is saved. If the watcher is killed between the two, the next
     heartbeat finds that card.
     """
-    board, now = state.board, state.now
-    found = alerts_in(board, now)
+    found = alerts_in(state.board, state.now)
     saved = replace(
         saved, by_code=_post_new_alerts(state, saved.by_code, found, format_time(saved.at))
     )
     saved = _send_digest(state, saved)
-
-    checklist = operator_notes(state, CHECKLIST).strip()
-    if not has_items(checklist):
-        saved = replace(saved, by_model={})
-    elif _is_worth_a_check(state, saved.check, inputs := _inputs(state, checklist)):
-        card = check_card(board, checklist, saved.by_model)
-        saved = replace(saved, check=_ask(state, HEARTBEAT, card, inputs, saved.check, transact))
-
-    priorities = operator_notes(state).strip()
-    if priorities and _may_discover(state, saved.discovery):
-        inputs, last = _inputs(state, priorities), saved.discovery
+    priorities, last = operator_notes(state).strip(), saved.discovery
+    if priorities and _may_discover(state, last):
+        inputs = _inputs(state, priorities)
         if last is None or last.inputs != inputs:
-            asked = _ask(state, DISCOVERY, discovery_card(board), inputs, last, transact)
-            saved = replace(saved, discovery=asked)
-    return _save(state, replace(saved, at=now))
+            card = discovery_card(state.board)
+            asked = _ask(state, DISCOVERY, card, inputs, last.at if last else None, transact)
+            saved = replace(saved, discovery=asked or last)
+    return saved
 
 
-def has_items(checklist: str) -> bool:
-    """Return whether a checklist has more than headings, introductions and empty bullets."""
-    lines = facts_in(_UNDERLINED_HEADING.sub("", checklist))
-    texts = (_MARKS.sub("", each.text) for each in lines)
-    return any(words_of(text) and not text.endswith(":") for text in texts)
+def _check(
+    state: HomeState, saved: HeartbeatState, checklist: str, transact: Transact, *, is_beat: bool
+) -> HeartbeatState:
+    """Create the card that checks the lines and alerts that are due, if any are.
+
+    A line with no interval is due at a heartbeat, if something has changed since its last check.
+    """
+    items, last, now = items_in(checklist), saved.check, state.now
+    if not items:
+        return replace(saved, by_model={}, checked={})
+    untimed = [each for each in items if not each.every] if is_beat else []
+    inputs = _inputs(state, checklist) if untimed else ""
+    if untimed and not _is_worth_a_check(state, last, inputs):
+        untimed = []
+    timed_at = _next_timed_check(state, saved, checklist)
+    if not (untimed or (timed_at and timed_at <= now)):
+        return saved
+    timed = items_due(items, saved, now)
+    card = check_card(state.board, checklist, [*untimed, *timed], saved.by_model)
+    last_at = saved.asked_at or (last.at if last else None)
+    asked = _ask(state, HEARTBEAT, card, inputs, last_at, transact)
+    if asked is None:
+        return saved
+    checked = saved.checked | {each.id: now for each in timed}
+    return replace(
+        saved,
+        check=asked if untimed else replace(last or replace(asked, inputs=""), card=asked.card),
+        asked_at=asked.at,
+        unanswered=saved.unanswered + 1,
+        checked={each.id: checked[each.id] for each in items if each.id in checked},
+    )
 
 
 def _inputs(state: HomeState, text: str) -> str:
@@ -161,17 +184,17 @@ def _ask(
     source: str,
     card: Card,
     inputs: str,
-    last: HeartbeatRun | None,
+    last_at: datetime | None,
     transact: Transact,
 ) -> HeartbeatRun | None:
-    """Create a heartbeat's card unless the last one is still queued, and return the run."""
+    """Create a heartbeat's card and return the run, or None if the last card is still queued."""
     own = [each for each in state.board.cards.values() if each.source == source]
     for entry in own:
         made = entry.tally.created
-        if made and (last is None or made.at > last.at) and entry.status is not Status.ARCHIVED:
+        if made and (last_at is None or made.at > last_at) and entry.status is not Status.ARCHIVED:
             return HeartbeatRun(at=made.at, inputs=inputs, card=entry.id)  # made, but not saved
         if entry.status in QUEUED:
-            return last
+            return None
     asked: list[Entry] = []
 
     def make(draft: Draft) -> None:
@@ -196,7 +219,7 @@ def _read_answer(state: HomeState, saved: HeartbeatState) -> HeartbeatState:
     entry = state.board.cards.get(check.card)
     if entry is None or not entry.satisfies_children:
         return saved
-    saved = replace(saved, check=replace(check, card=None))
+    saved = replace(saved, check=replace(check, card=None), unanswered=0)
     answers = [each.answer for each in state.sessions_of(entry) if each.answer]
     if answers:
         answer = read_answer(ExpectedAnswer(shape=AnswerType.ALERTS), answers[-1])
@@ -204,6 +227,9 @@ def _read_answer(state: HomeState, saved: HeartbeatState) -> HeartbeatState:
         found = {
             one_line(each.name, 60): one_line(each.text) for each in answer.alerts[:_MOST_ALERTS]
         }
+        for name in saved.by_model.keys() - found.keys():
+            text, key = f"Cleared: {saved.by_model[name].text}", f"cleared {name} {check.card}"
+            outbox.post(state.home, Notice(at=state.now, topic=Topic.ALERT, text=text, key=key))
         saved = replace(saved, by_model=_post_new_alerts(state, saved.by_model, found, check.card))
     return _save(state, saved)
 

@@ -23,6 +23,7 @@ class Topic(StrEnum):
     DIGEST = auto()
     ROUTINE = auto()
     REPORT = auto()
+    REMINDER = auto()
     WATCH = auto()
     BUDGET = auto()
     BUDGET_PAUSE = auto()
@@ -41,7 +42,10 @@ class Topic(StrEnum):
         return self in _ABOUT_BOARD_STATE
 
 
-_URGENT = {Topic.QUESTION, Topic.HALT, Topic.BUDGET_PAUSE, Topic.RESULT, Topic.REPORT, Topic.CHAT}
+_URGENT = {
+    *(Topic.QUESTION, Topic.HALT, Topic.BUDGET_PAUSE),
+    *(Topic.RESULT, Topic.REPORT, Topic.REMINDER, Topic.CHAT),
+}
 _ABOUT_BOARD_STATE = {
     *(Topic.QUESTION, Topic.REVIEW, Topic.APPROVAL, Topic.STUCK),
     *(Topic.HALT, Topic.PROBLEM, Topic.PROPOSAL),

@@ -87,9 +87,11 @@ def apply(draft: Draft, filed: ProposalEntry, by: str = OPERATOR) -> ProposalDec
     filed = log(draft, filed, yes)
     for edit in edits:
         write_target(draft, edit.path, edit.new)
-        draft.note(EventType.CREATED if edit.old is None else EventType.EDITED, edit.path, by)
+        event = EventType.CREATED if edit.old is None else EventType.EDITED
+        draft.note(EventType.DELETED if edit.new is None else event, edit.path, by)
     paths = tuple(edit.path for edit in edits)
-    effect = f"it changed {', '.join(paths)}" if paths else "the home already was as it asks"
+    verb = "deleted" if all(edit.new is None for edit in edits) else "changed"
+    effect = f"it {verb} {', '.join(paths)}" if paths else "the home already was as it asks"
     effect = f"it became the card {card_id}" if card_id else effect
     return ProposalDecision(
         filed=filed, text=f"{filed.id} is accepted: {effect}", files=paths, card=card_id

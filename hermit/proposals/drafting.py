@@ -7,12 +7,14 @@ from dataclasses import replace
 from functools import partial
 
 from hermit.model.cards.card import Entry
-from hermit.model.errors import Refusal
-from hermit.model.notice import Topic
-from hermit.model.proposals.proposal import Category
+from hermit.model.errors import Refusal, did_you_mean
+from hermit.model.proposals.proposal import Category, Proposal, ProposalEntry
 from hermit.model.sessions import tools
+from hermit.model.text import quoted
 from hermit.proposals import proposals
+from hermit.proposals.edits import target_digests
 from hermit.proposals.from_models import proposal_from
+from hermit.proposals.in_words import change_in_words
 from hermit.proposals.notices import notice_of
 from hermit.store.home import Home
 from hermit.store.local import outbox
@@ -22,6 +24,11 @@ from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
 from hermit.store.transaction.transaction import clock
 
+_SHOWN = """\
+It is {id}, and nothing changes before the operator's yes. They are being shown the text below, so
+do not repeat it, and ask nothing else that a `yes` could answer. If it is not what they want, draft
+again, and that takes this one's place."""
+
 
 def propose(draft: Draft, caller: Entry, profile: str, call: tools.Draft) -> str:
     """Create the proposal that a `draft` call describes, and return the reply to the agent."""
@@ -29,12 +36,36 @@ def propose(draft: Draft, caller: Entry, profile: str, call: tools.Draft) -> str
         raise Refusal("only a conversation with the operator may draft; `note` a lesson instead")
     category = Category.ROUTINE if call.routine or call.watch else Category.IMPROVEMENT
     config = draft.board.config
-    proposal = proposal_from(call, draft.state, category=category)
+    earlier = _open_drafts(draft, profile)
+    drafted = [each.proposal for each in earlier]
+    proposal = proposal_from(call, draft.state, drafted, category=category)
     if not proposal.change:
-        raise Refusal("give the `routine`, `watch`, `config` or `dashboard` that you propose")
+        raise Refusal("give the `routine`, `watch`, `config` or other change that you propose")
+    _refuse_unknown_removal(draft.state, proposal)
+    words = change_in_words(draft.state, proposal)
     id = proposals.propose(draft, proposal, profile, config.reflection.max_open)
+    for filed in earlier:
+        if _targets(draft, filed.proposal) <= _targets(draft, proposal):
+            proposals.dismiss(draft, filed.id, f"{id} takes its place", profile)
     draft.afterwards.append(partial(_show, draft.home, caller.first_id, id))
-    return f"It is {id}. The operator is being shown it, and nothing changes before their yes."
+    return f"{_SHOWN.format(id=id)}\n{quoted(words)}"
+
+
+def _open_drafts(draft: Draft, profile: str) -> list[ProposalEntry]:
+    """Return the undecided proposals that this profile has drafted, and nobody has edited."""
+    settled = (x for x in draft.state.proposals.open if x.id not in draft.state.proposals.changes)
+    return [x for x in settled if x.proposal.change and [e.by for e in x.proposal.log] == [profile]]
+
+
+def _targets(draft: Draft, proposal: Proposal) -> set[str]:
+    return set(target_digests(draft, proposal))
+
+
+def _refuse_unknown_removal(state: HomeState, proposal: Proposal) -> None:
+    removals = ((proposal.remove_routine, state.routines), (proposal.remove_watch, state.watches))
+    for name, known in removals:
+        if name and name not in known:
+            raise Refusal(f"there is no {name}{did_you_mean(name, known)}; `schedules` lists them")
 
 
 def _show(home: Home, turn_id: str, proposal_id: str) -> None:
@@ -47,9 +78,4 @@ def _show(home: Home, turn_id: str, proposal_id: str) -> None:
         state = HomeState(index, index.snapshot(), clock())
         notice = notice_of(state, state.proposals.get(proposal_id))
     outbox.remove(home, [notice])  # or the watcher would send it again, within the active hours
-    if message.is_local:
-        text = f"{notice.text}\n\nTo confirm it, send: accept {proposal_id}"
-        chat.leave_answer(message, proposal_id, text)
-    else:
-        key = f"draft {notice.key}"
-        outbox.post(home, replace(notice, topic=Topic.CHAT, to=message.origin, key=key))
+    chat.ask(message, replace(notice, key=f"draft {notice.key}"))

@@ -29,26 +29,27 @@ from hermit.store.yaml.reading import read_record
 from hermit.store.yaml.schemas import editor_hint
 from hermit.store.yaml.tree import load
 
+_REMOVALS = {"remove_routine": layout.ROUTINES, "remove_watch": layout.WATCHES}
+_FOLDERS = {"routine": layout.ROUTINES, "watch": layout.WATCHES, "flow": layout.FLOWS, **_REMOVALS}
 _UNKNOWN = "unknown"
 _OPEN_COMMENT = re.compile(r"<!--(?!.*-->)", re.DOTALL)
 
 
 class FileEdit(NamedTuple):
-    """A file's content before and after a proposal's change. `old` is None for a new file."""
+    """A file's content before and after a proposal's change. None stands for no file."""
 
     path: str
     old: bytes | None
-    new: bytes
+    new: bytes | None
 
 
 def target_paths(draft: Draft, proposal: Proposal) -> dict[str, str]:
     """Return the file that each part of a proposal's change goes to, by the part's key."""
     paths = {}
-    folders = {"routine": layout.ROUTINES, "watch": layout.WATCHES, "flow": layout.FLOWS}
-    for key, folder in folders.items():
+    for key, folder in _FOLDERS.items():
         if named := getattr(proposal, key):
-            existing = named_files.file_named(draft, folder, named.name)
-            paths[key] = existing or f"{folder}/{named.name}.yaml"
+            name = named if key in _REMOVALS else named.name
+            paths[key] = named_files.file_named(draft, folder, name) or f"{folder}/{name}.yaml"
     if proposal.skill:
         paths["skill"] = f"{layout.SKILLS}/{proposal.skill.name}/SKILL.md"
     if proposal.heartbeat:
@@ -90,7 +91,7 @@ def edits_of(draft: Draft, proposal: Proposal) -> list[FileEdit]:
         draft.state.unapproved.refuse_changing(path)
         old = current_content(draft, path)
         try:
-            new = _new_text(draft, proposal, key, path, old)
+            new = None if key in _REMOVALS else _new_text(draft, proposal, key, path, old)
         except Unreadable as error:
             raise Refusal(f"{path}:{error.line}: {error}") from None
         if new != old:
@@ -203,5 +204,6 @@ def diff_lines(edit: FileEdit) -> Iterator[str]:
         return re.findall(r"[^\n]*\n|[^\n]+", data.decode(_encoding(data), errors="replace"))
 
     source = "/dev/null" if edit.old is None else f"a/{edit.path}"
-    for line in unified_diff(lines(edit.old or b""), lines(edit.new), source, f"b/{edit.path}"):
+    target = "/dev/null" if edit.new is None else f"b/{edit.path}"
+    for line in unified_diff(lines(edit.old or b""), lines(edit.new or b""), source, target):
         yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"

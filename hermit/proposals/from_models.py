@@ -1,6 +1,7 @@
 """Converts a change that a model suggested into a proposal."""
 
 import json
+from collections.abc import Sequence
 
 from hermit.model.cards.template import Template
 from hermit.model.errors import Refusal, Unreadable
@@ -16,8 +17,13 @@ from hermit.store.yaml.rendering import as_json
 _ALTERNATIVES = ({"schedule", "every"}, {"stream", "poll", "path"})
 
 
-def proposal_from(change: CandidateChange, state: HomeState, **more: str) -> Proposal:
-    """Return a model's suggestion as a proposal, validated as strictly as a saved file."""
+def proposal_from(
+    change: CandidateChange, state: HomeState, drafts: Sequence[Proposal] = (), **more: str
+) -> Proposal:
+    """Return a model's suggestion as a proposal, validated as strictly as a saved file.
+
+    A routine or a watch that one of `drafts` has is changed from there, and not from its file.
+    """
     values: Json = more | to_json(change)
     for name, declared in keys_of(type(change)).items():
         if isinstance(declared.form, JsonText) and name in values:
@@ -27,8 +33,11 @@ def proposal_from(change: CandidateChange, state: HomeState, **more: str) -> Pro
                 raise Refusal(f"`{name}` is not JSON: {error}") from None
     for name, saved in (("routine", state.routines), ("watch", state.watches)):
         if isinstance(given := values.get(name), dict):
-            present = saved.get(str(given.get("name")).strip().lower())
-            values[name] = _with_present_keys(given, present.record if present else None)
+            wanted = str(given.get("name")).strip().lower()
+            drafted = (getattr(each, name) for each in reversed(drafts))
+            present = saved[wanted].record if wanted in saved else None
+            present = next((each for each in drafted if each and each.name == wanted), present)
+            values[name] = _with_present_keys(given, present)
     if isinstance(change, Candidate) and change.flow:
         values["flow"] = typed_values(change.flow.as_flow())
     if isinstance(change, Candidate) and values.pop("chat_messages", None):

@@ -3,28 +3,26 @@
 from hermit.model.errors import Refusal
 from hermit.model.notice import Notice, NoticeAction, Topic
 from hermit.model.proposals.proposal import ProposalEntry, ProposalEventType
-from hermit.model.text import escape_invisible, head, one_line
-from hermit.proposals.edits import diff_of
+from hermit.model.text import head, one_line
+from hermit.proposals.in_words import change_in_words
 from hermit.store import action_tokens
 from hermit.store.local.shown_revisions import note_proposal_offered
 from hermit.store.scan.home_state import HomeState
 
-_ANSWERS = ("accept", "defer", "dismiss")
+_ANSWERS = {"Accept": "accept", "Defer": "defer", "Dismiss": "dismiss"}
 
 
 def notice_of(state: HomeState, filed: ProposalEntry) -> Notice:
-    """Return the notice for a proposal, with its whole diff, and record that it was offered."""
+    """Return the notice with a proposal's change in words, and record that it was offered."""
     proposal, id = filed.proposal, filed.id
     try:
-        diff = escape_invisible(diff_of(state, proposal)) if proposal.change else None
-        effect = (
-            f"Accepting makes this change:\n{diff}" if diff else "Accepting makes a card of it."
-        )
+        effect = change_in_words(state, proposal)
     except Refusal as refusal:
         effect = f"It cannot be applied: {refusal}"
     parts = [f"{id}: {one_line(proposal.title, 200)}", head(proposal.problem.strip(), 600), effect]
     slash = "" if id.startswith("PROP-") and id[5:].isdigit() else "/"  # or it reads as a sentence
-    offers = (NoticeAction(label=word.title(), command=f"{slash}{word} {id}") for word in _ANSWERS)
+    words = _ANSWERS | ({"Diff": "show"} if proposal.change else {})
+    offers = (NoticeAction(label=x, command=f"{slash}{word} {id}") for x, word in words.items())
     notice = Notice(
         at=state.now,
         topic=Topic.PROPOSAL,

@@ -87,7 +87,7 @@ def applied_diff(state: HomeState, filed: ProposalEntry) -> str:
         return ""
     blob = state.home.git.blob
     edits = (
-        FileEdit(path=path, old=blob(old) if old else None, new=blob(new) if new else b"")
+        FileEdit(path=path, old=blob(old) if old else None, new=blob(new) if new else None)
         for path, old, new in state.index.history.differences(commit)
         if classify_path(path).role not in (FileRole.PROPOSAL, FileRole.CARD)
     )

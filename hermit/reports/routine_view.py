@@ -5,16 +5,22 @@ from heapq import merge
 from itertools import islice
 from operator import attrgetter
 
-from hermit.heartbeat.job import next_heartbeat, saved_state
+from hermit.heartbeat.checklist import items_in
+from hermit.heartbeat.job import saved_state
+from hermit.heartbeat.timing import next_heartbeat
 from hermit.model.cards.card import DISTILLATION, REFLECTION
 from hermit.model.cards.events import OPERATOR
 from hermit.model.fields.field_types import Json, to_json
 from hermit.model.fields.time_format import format_duration, local_time, rough_duration
 from hermit.model.ids import new_card_id
+from hermit.model.schedules.in_words import timing_in_words
 from hermit.model.schedules.routine import Chore, Routine
 from hermit.model.settings.heartbeat import HeartbeatState
+from hermit.model.text import one_line
 from hermit.routines import cursors
 from hermit.routines.slots import HISTORY_LENGTH, Slot, SlotResult
+from hermit.store.layout import CHECKLIST
+from hermit.store.operator_notes import operator_notes
 from hermit.store.scan.home_state import HomeState, SavedRecord
 from hermit.system.terminal import Terminal, cells
 from hermit.views.not_running import assignee_lines, not_running_lines
@@ -106,6 +112,9 @@ def _heartbeat_lines(state: HomeState, terminal: Terminal) -> list[str]:
     heartbeat = saved_state(state.home) or HeartbeatState(at=now)
     upcoming = local_time(next_heartbeat(config, heartbeat, now), config.zone)
     lines = [f"The heartbeat is every {format_duration(config.heartbeat.every)}, next {upcoming}."]
+    for item in items_in(operator_notes(state, CHECKLIST).strip()):
+        when = timing_in_words(None, item.every) if item.every else "after a change"
+        lines += terminal.wrap(f"checks {when}: {one_line(item.text, 100)}", "    ")
     for alert in (*heartbeat.by_code.values(), *heartbeat.by_model.values()):
         lines += terminal.wrap(
             f"open for {rough_duration(now - alert.since)}: {alert.text}", "    "
@@ -128,13 +137,14 @@ def lines_of(
     sends += f"  starts the flow {routine.flow}" if routine.flow else ""
     lines = [f"{name}{gap}  {when:12}  {status}{sends}"]
     for slot in history_of(state, saved, routine)[-3:]:
-        lines += terminal.wrap(_slot_text(state, slot), "    ")
+        lines += terminal.wrap(slot_text(state, slot), "    ")
     if not (routine.is_upkeep or routine.flow):
         lines += assignee_lines(state, routine.card(saved.name), terminal)
     return lines
 
 
-def _slot_text(state: HomeState, slot: Slot) -> str:
+def slot_text(state: HomeState, slot: Slot) -> str:
+    """Return when a slot was, and what became of it."""
     text = f"{local_time(slot.at, state.board.config.zone)} {slot.result.replace('_', ' ')}"
     text += f" {slot.count:,} times" if slot.count > 1 else ""
     if slot.result in (SlotResult.FIRED, SlotResult.BY_HAND):

@@ -26,6 +26,7 @@ LIVE_SESSIONS = "state/sessions/live"
 ARTIFACTS = "state/artifacts"
 ROUTINES = "state/routines"
 WATCHES = "state/watches"
+REMINDERS = "state/reminders"
 FLOWS = "state/flows"
 RESULTS = "state/results"
 SKILLS = "state/skills"
@@ -43,7 +44,7 @@ TOO_LARGE = "the file is over the limit of 1 MB; move the long text to a file of
 PROPOSAL_FOLDERS = {f"{PROPOSALS}/{status}": status for status in ProposalStatus}
 FOLDERS = (
     *(f"board/{status}" for status in Status),
-    *(PROFILES, PAUSES, LIVE_SESSIONS, ARTIFACTS, ROUTINES, WATCHES, FLOWS, SKILLS),
+    *(PROFILES, PAUSES, LIVE_SESSIONS, ARTIFACTS, ROUTINES, WATCHES, REMINDERS, FLOWS, SKILLS),
     *PROPOSAL_FOLDERS,
     *("state/knowledge/raw", "state/knowledge/compiled"),
 )
@@ -52,7 +53,7 @@ _TEXTS = (OPERATOR_NOTES, MEMORY, CHECKLIST, DASHBOARD)
 # only grow, and are scanned on a slow timer.
 HOT = (
     *("board", CONFIG, "state/config.yml", HOME_RECORD, *_TEXTS),
-    *(PROFILES, PAUSES, LIVE_SESSIONS, ROUTINES, WATCHES, FLOWS, PROPOSED),
+    *(PROFILES, PAUSES, LIVE_SESSIONS, ROUTINES, WATCHES, REMINDERS, FLOWS, PROPOSED),
 )
 COLD = (SESSIONS, ARTIFACTS, SKILLS, PROPOSALS, "state/knowledge", PACKS, SHIPPED, RESULTS)
 HOT_WITHIN = {SESSIONS: LIVE_SESSIONS, PROPOSALS: PROPOSED}  # hot folders inside cold ones
@@ -79,6 +80,7 @@ class FileRole(Enum):
     PROFILE = auto()
     ROUTINE = auto()
     WATCH = auto()
+    REMINDER = auto()
     FLOW = auto()
     PROPOSAL = auto()
     PAUSE = auto()
@@ -101,6 +103,7 @@ _BY_FOLDER = {
     PROFILES: FileRole.PROFILE,
     ROUTINES: FileRole.ROUTINE,
     WATCHES: FileRole.WATCH,
+    REMINDERS: FileRole.REMINDER,
     FLOWS: FileRole.FLOW,
     PAUSES: FileRole.PAUSE,
     PROFILE_PAUSES: FileRole.PROFILE_PAUSE,

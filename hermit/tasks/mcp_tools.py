@@ -23,7 +23,7 @@ _READS = """
     proposal.list proposal.show proposal.stopped knowledge.list knowledge.show knowledge.lint
     report.brief report.weekly report.health report.evolution
     cost.show cost.reflect budget.show config.get config.list pack.list
-    flow.list flow.show flow.runs
+    flow.list flow.show flow.runs reminder.list
 """
 _CHANGES = """
     hatch doctor pause resume board.undo watcher.start watcher.stop home.list channel.outbox
@@ -33,7 +33,7 @@ _CHANGES = """
     routine.add routine.run routine.enable routine.disable routine.remove
     watch.add watch.enable watch.disable watch.remove config.set config.unset
     proposal.accept proposal.defer proposal.dismiss proposal.revert project.add
-    flow.run flow.cancel flow.save
+    flow.run flow.cancel flow.save reminder.add reminder.remove
 """
 # Flags that a client cannot choose, since the other value needs a terminal or never returns.
 # A client gives a body as text, and reads files under its own rules, so it has no `body_file`.

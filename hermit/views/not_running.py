@@ -14,15 +14,19 @@ def is_watched(state: HomeState) -> bool:
     return not (watcher is None or watcher.until_idle or state.board.other_dispatcher)
 
 
-def not_running_lines(state: HomeState, terminal: Terminal) -> list[str]:
-    """Return why no routine or watch runs here: another dispatcher, no watcher or a pause."""
+def not_watched_lines(state: HomeState, terminal: Terminal) -> list[str]:
+    """Return why nothing happens on a schedule here: another dispatcher, or no watcher."""
     if other := state.board.other_dispatcher:
         return terminal.wrap(f"This clone does not dispatch. {other} does, and keeps the counts.")
     if not is_watched(state):
         return ["No watcher is running.", *terminal.fix("hermit watcher.start", "  ")]
-    if state.board.pause(state.now):
-        return ["The home is paused.", *terminal.fix("hermit status", "  ")]
     return []
+
+
+def not_running_lines(state: HomeState, terminal: Terminal) -> list[str]:
+    """Return why no routine or watch runs here: another dispatcher, no watcher or a pause."""
+    paused = ["The home is paused.", *terminal.fix("hermit status", "  ")]
+    return not_watched_lines(state, terminal) or (paused if state.board.pause(state.now) else [])
 
 
 def assignee_lines(state: HomeState, card: Card, terminal: Terminal) -> list[str]:

@@ -8,6 +8,7 @@ from hermit.model.fields import field_types
 from hermit.model.fields.field_types import FieldType, Key, keys_of
 from hermit.model.flows.flow import Flow, Step
 from hermit.model.proposals.proposal import Proposal
+from hermit.model.schedules.reminder import Reminder
 from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
 from hermit.model.settings.config import Config
@@ -24,6 +25,7 @@ _FILES: dict[type, str] = {
     Flow: "state/flows/NAME.yaml",
     Pack: "state/packs/NAME/pack.yaml",
     Watch: "state/watches/NAME.yaml",
+    Reminder: "state/reminders/NAME.yaml",
     Proposal: "state/proposals/proposed/ID.yaml",
 }
 _BOUNDS = {

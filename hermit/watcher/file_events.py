@@ -18,7 +18,7 @@ from watchdog import events
 from watchdog.observers.api import BaseObserver
 
 from hermit.store.home import Home
-from hermit.store.layout import FLOWS, PAUSES, PROFILES, PROPOSALS, ROUTINES, WATCHES
+from hermit.store.layout import FLOWS, PAUSES, PROFILES, PROPOSALS, REMINDERS, ROUTINES, WATCHES
 from hermit.system.file_observer import new_observer
 from hermit.watches.path_events import CHANGES
 
@@ -54,6 +54,7 @@ class FileEvents(events.FileSystemEventHandler):
             home.root / PROFILES: False,
             home.root / ROUTINES: False,
             home.root / WATCHES: False,
+            home.root / REMINDERS: False,
             home.root / FLOWS: False,
             home.root / PAUSES: True,
             home.root / PROPOSALS: True,
@@ -84,8 +85,9 @@ class FileEvents(events.FileSystemEventHandler):
     def must_poll(self) -> bool:
         """Return whether some changes may send no event, so that the watcher has to poll."""
         inodes = zip(self._folders, self._watched_inodes, strict=False)
-        # A home may be older than its folder of flows. The watch on state/ sees that one appear.
-        is_missing = any(inode is None and not folder.match(FLOWS) for folder, inode in inodes)
+        # A home may be older than these two folders. The watch on state/ sees them appear.
+        missing = (folder for folder, inode in inodes if inode is None)
+        is_missing = any(not (each.match(FLOWS) or each.match(REMINDERS)) for each in missing)
         return self._sends_no_events or self._observer is None or is_missing
 
     def keep_watching(self) -> None:

@@ -12,6 +12,7 @@ from hermit.knowledge.retention import RetentionJob
 from hermit.periodic_job import NextRun, PeriodicJob, Transact
 from hermit.proposals.signals import SignalsJob
 from hermit.reflection.job import ReflectionJob
+from hermit.reminders.job import RemindersJob
 from hermit.reports.chores import CHORES
 from hermit.reports.summaries import computed
 from hermit.routines.job import Reporter, RoutinesJob
@@ -45,6 +46,7 @@ class PeriodicJobs:
         reporter = Reporter(computed.is_quick, computed.news_of, computed.note_sent)
         routines = RoutinesJob(wake, reporter, {} if until_idle else CHORES)
         always: list[PeriodicJob] = [routines, ConversationsJob(), RetentionJob(), SignalsJob()]
+        always.append(RemindersJob())
         always.append(PublishJob(wake, until_idle=until_idle))
         always.append(ForgesJob(wake, until_idle=until_idle))
         long_running: list[PeriodicJob] = [

@@ -64,7 +64,7 @@ class DashboardChat:
             home=self._home, id=f"chat-{token_hex(6)}", chat=main_chat(state), origin=DASHBOARD
         )
         exchange = Exchange(clock(), state.secrets.clean(text))
-        if command := parse_command(text):
+        if (command := parse_command(text)) and command.is_meant(context):
             reply = command.run(context)
             card = reply.card if reply.with_diff else None
             exchange.answer = diff_text(self._home, card) if card else reply.text
@@ -72,7 +72,7 @@ class DashboardChat:
         elif state.board.other_dispatcher:
             raise Refusal(f"{why.other_dispatcher(state.board, state.now).cause}; chat there")
         with self._lock:
-            if not command:
+            if not exchange.is_command:
                 context.send_to_agent(text)
             self._exchanges[context.id] = exchange
             self._exchanges = dict(list(self._exchanges.items())[-_MOST_SHOWN:])

@@ -165,7 +165,11 @@ def test_a_draft_changes_nothing_until_its_button_is_pressed(claude, enclosure, 
     draft, answer = phone.next(), phone.next()
 
     assert "schedule" in claude.api.requests[1].results[0] and answer.text == "Drafted."
-    assert "+run: echo news" in draft.text and draft.buttons == ["Accept", "Defer", "Dismiss"]
+    assert "Add the routine news: every day at 09:00; next to" in draft.text
+    assert "It runs the command: echo news" in draft.text
+    assert draft.buttons == ["Accept", "Defer", "Dismiss", "Diff"]
+    phone.press(draft, "Diff")
+    assert "+run: echo news" in phone.next().text
     assert home.json("routine.list") == []
     phone.press(draft, "Accept")
     assert "PROP-001" in phone.next().text

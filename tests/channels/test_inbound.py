@@ -26,6 +26,8 @@ from tests.support.rig import wait_for
         ("reject x too slow\nand wrong", ("reject", "x", "too slow\nand wrong")),
         ("extend $10", ("extend", "$10")),
         ("dismiss prop 3 too dear", ("dismiss", "prop 3", "too dear")),
+        ("accept 2, 3 and PROP-4.", ("accept", "2, 3 and PROP-4")),
+        ("Yes, please!", ("yes",)),
         ("/accept IDEA", ("accept", "IDEA")),
         ("/defer 3 not now", ("defer", "3", "not now")),
         ("unblock fix-login", ("retry", "fix-login")),
@@ -41,7 +43,14 @@ from tests.support.rig import wait_for
             for text in (
                 *("status of the launch?", "why is it slow", "why not", "approve it"),
                 *("reject the idea", "extend the deadline", "new idea: tea", "resume the draft"),
-                *("accept 2", "defer 3 of the cards", "dismiss follow-up mails", "show fix-login"),
+                *(
+                    "accept 2 of them",
+                    "no way",
+                    "yes and no",
+                    "defer 3 of the cards",
+                    "dismiss follow-up mails",
+                    "show fix-login",
+                ),
                 *("unblock the drain", "hermit card.land x", "hermit crabs are nice"),
                 *("> pause", "adding up", "costs", "/tmp/x is full", ""),
             )
@@ -57,7 +66,7 @@ def test_the_command_line_has_what_each_chat_word_stands_for():
     assert ON_THE_COMMAND_LINE.keys() <= COMMANDS.keys()
     assert set(ON_THE_COMMAND_LINE.values()) <= namespace.task_names.keys()
     only_here = COMMANDS.keys() - ON_THE_COMMAND_LINE.keys() - namespace.task_names.keys()
-    assert only_here == {"remember", "forget", "new", "help"}
+    assert only_here == {"remember", "forget", "new", "help", "yes", "no"}
 
 
 def test_every_command_works_during_a_pause_and_calls_no_model(home, phone):

@@ -1,8 +1,8 @@
-"""Which texts of HEARTBEAT.md have something for an agent to check."""
+"""Which texts of HEARTBEAT.md have something for an agent to check, and how often."""
 
 import pytest
 
-from hermit.heartbeat.job import has_items
+from hermit.heartbeat.checklist import items_in
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,7 @@ from hermit.heartbeat.job import has_items
     ],
 )
 def test_a_checklist_with_no_items_wakes_no_model(text):
-    assert not has_items(text)
+    assert not items_in(text)
     for item in (
         "- Is the shop up?",
         "- [ ] #12 still open?",
@@ -23,4 +23,35 @@ def test_a_checklist_with_no_items_wakes_no_model(text):
         "Is it up?",
         "- Check:\n  - a",
     ):
-        assert has_items(f"{text}\n{item}\n"), item
+        assert items_in(f"{text}\n{item}\n"), item
+
+
+@pytest.mark.parametrize(
+    ("line", "hours"),
+    [
+        ("Is the shop up? (every 2h)", 2),
+        ("Is the shop up? Every 30 minutes.", 0.5),
+        ("[ ] **Daily:** is the backup there?", 24),
+        ("every two hours check the queue", 2),
+        ("Every hour, is it up?", 1),
+        ("Check the shop every 1h 30m", 1.5),
+        ("Are the keys old \u2014 weekly", 168),
+        ("Disk space [once a day]", 24),
+        ("Is it up? (every 0m)", 1 / 60),
+        ("Did the daily backup run?", None),
+        ("Daily backup is there?", None),
+        ("Does the backup run every day?", None),
+        ("Every manager has answered?", None),
+        ("Is every disk healthy?", None),
+    ],
+)
+def test_a_line_may_say_how_often_it_is_due(line, hours):
+    (item,) = items_in(f"- {line}\r\n")
+    assert item.every == (hours and hours * 3600)
+
+
+def test_lines_take_the_interval_of_a_heading_or_an_introduction_above_them():
+    text = "# Checks\n- a\n## Daily\n- b\n- c (hourly)\n  - d\n- e\n"
+    text += "## Other\nWeekly:\n- f\nRest:\n- g\n"
+    hours = {each.text[0]: each.every and each.every / 3600 for each in items_in(text)}
+    assert hours == {"a": None, "b": 24, "c": 1, "d": 1, "e": 24, "f": 168, "g": None}

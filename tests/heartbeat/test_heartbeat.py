@@ -50,21 +50,45 @@ def test_only_a_change_within_active_hours_wakes_the_model(home, calendar, calls
     assert len(calls()) == 3
 
 
-def test_an_alert_is_told_once_then_daily_until_it_clears(home, calendar, calls, user):
+def test_an_alert_is_told_once_then_daily_and_is_checked_until_it_clears(
+    home, calendar, calls, user
+):
     home.configure(active_hours="always")
     (user / "answer").write_text('{"alerts": [{"name": "disk", "text": "The disk is full"}]}')
     home.write("state/HEARTBEAT.md", "- Is the disk full?\n")
-    calendar.run_for(hours=3)
-    home.card("one", assignee="human")
-    calendar.run_for(hours=3)
+    calendar.run_for(hours=5)
     assert (len(calls()), notices(home)) == (2, [("alert", "The disk is full")])
+    assert "Open alerts:\n• disk: The disk is full" in home.run("report.brief")
     calendar.run_for(days=2)
     assert [topic for topic, _ in notices(home)] == ["alert", "digest", "digest"]
+    assert len(calls()) == 9  # and not 26, since the checks of an old alert grow rarer
 
     (user / "answer").write_text('{"alerts": []}')
-    home.card("two", assignee="human")
-    calendar.run_for(days=3)
-    assert (len(calls()), len(notices(home))) == (3, 3)
+    calendar.run_for(days=5)
+    assert len(calls()) == 10 and notices(home)[-1] == ("alert", "Cleared: The disk is full")
+
+
+def test_a_line_is_checked_as_often_as_it_says_within_active_hours(home, calendar, calls):
+    home.configure(active_hours="08:00-10:30")
+    lines = ["Is the shop up? (every 1h)", "Weekly: are the keys old?", "Is a card stuck?"]
+    home.write("state/HEARTBEAT.md", "".join(f"- {line}\n" for line in lines))
+    calendar.run_for(hours=8.5)
+    calendar.restart()
+    calendar.run_for(hours=24)
+
+    cards = home.json("board.show", "--all")["cards"]
+    bodies = [home.json("card.show", each["id"])["body"] for each in cards]
+    due = sorted(body.partition("so skip the others:\n")[2].partition("\n\n")[0] for body in bodies)
+    assert due == ["", *[f"- {lines[0]}"] * 3]  # all at 08:00; then at 09:00, 10:00 and 08:00
+    assert "checks every week: Weekly: are the keys old?" in home.run("routine.list")
+
+
+def test_a_timed_check_that_fails_is_tried_less_and_less_often(home, calendar, calls, user):
+    home.configure(violation_limit=1, active_hours="always")
+    (user / "answer").write_text("not json")
+    home.write("state/HEARTBEAT.md", "- Is the shop up? Every 5 minutes\n")
+    calendar.run_for(hours=13)
+    assert len(calls()) == 3 and "NEEDS YOU (1)" in home.run("board.show")  # at 0, 2 and 6 hours
 
 
 def test_an_unanswered_question_is_reported_by_code_and_wakes_no_model(home, calendar, calls):

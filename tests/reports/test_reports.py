@@ -15,6 +15,7 @@ from hermit.store.local import channel_errors
 from hermit.store.transaction import transaction
 from hermit.tasks.cli.command import reading
 from tests.support.proposal_files import propose
+from tests.support.simulated_clock import YEAR
 
 QUIET = [Report.BRIEF, Report.WEEKLY, Report.HEALTH, Report.EVOLUTION, Report.DOCTOR]
 
@@ -239,3 +240,28 @@ def test_a_routine_sends_the_brief_under_one_heading(home, calendar):
     calendar.run_for(hours=9)
     texts = [each["text"] for each in home.json("channel.outbox") if each["topic"] == "report"]
     assert any(each.startswith("Morning brief, since") and "poem" in each for each in texts)
+
+
+def test_the_brief_is_about_the_day(home, project, calendar):
+    home.configure(timezone="Asia/Tokyo")
+    price = ("--run", "echo Clay is at 31 euros", "--workspace", "scratch")
+    home.run("routine.add", "clay-price", "--schedule", "0 9,10,15 * * *", *price)
+    home.run("reminder.add", "Call the dentist", "--at", f"{YEAR}-01-01 17:00")
+    home.run("reminder.add", "Bins", "--at", f"{YEAR}-01-02 00:00")
+    home.card("notes", title="Write the notes", run="echo Wrote 3 pages", workspace="scratch")
+    calendar.run_for(hours=1.5)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", calendar.now.isoformat())
+        (project.root / "glaze.py").write_text("x")
+        project.git("add", ".")
+        project.git("commit", "-m", "Add a glaze")
+
+    morning = home.run("report.brief")
+    assert "Due today:\n• 15:00 clay-price\n• 17:00 Call the dentist\n\n" in morning
+    assert "• clay-price (2 runs; the last)\n  Clay is at 31 euros\n" in morning
+    assert "• Write the notes (notes)\n  Wrote 3 pages\n" in morning
+    assert "Changed in the code:\n• project: Add a glaze (" in morning
+    assert "Bins" not in morning
+    assert "Due tomorrow:\n• 00:00 Bins\n• 09:00 clay-price, every day" in home.run(
+        "report.brief", "--evening"
+    )

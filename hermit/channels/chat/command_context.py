@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -10,8 +12,10 @@ from hermit.actions.intake.intake import take_card
 from hermit.channels.chat.delays import delay_message
 from hermit.model.errors import Refusal
 from hermit.model.fields.records import record
-from hermit.model.notice import Notice
+from hermit.model.notice import Notice, Topic
 from hermit.model.sessions.chat import ChatMessage
+from hermit.model.sessions.chat_events import ChatEvent
+from hermit.model.text import head
 from hermit.store import action_tokens
 from hermit.store.home import Home
 from hermit.store.local.chats import Chat
@@ -23,6 +27,7 @@ from hermit.views.overview import Overview
 from hermit.workers.secrets import secrets_of_home
 
 T = TypeVar("T")
+_LONGEST_KEPT = 4000
 
 
 class CommandReply(NamedTuple):
@@ -32,6 +37,7 @@ class CommandReply(NamedTuple):
     card: str | None = None  # the id of the card that the answer is about
     on_reply: str | None = None  # a command, which the text of a reply to this answer completes
     with_diff: bool = False  # attach that card's diff
+    asks: Notice | None = None  # the notice that a bare `yes` or `no` after this answers
 
 
 @record
@@ -43,6 +49,8 @@ class CommandContext:
     chat: Chat
     origin: str  # the chat or terminal that the answer goes to
     notice: Notice | None = None  # the notice whose button was pressed, or that was replied to
+    replies_to: Notice | None = None  # the notice that it replies to, even if not with a command
+    sent_at: datetime | None = None  # when it was written, if it came late
 
     @contextmanager
     def reading(self) -> Iterator[HomeState]:
@@ -76,8 +84,20 @@ class CommandContext:
         """
         names = tuple(file.name for file in files)
         text = secrets_of_home(self.home).clean(text.strip() or f"(sent {', '.join(names)})")
-        message = ChatMessage(id=self.id, at=clock(), origin=self.origin, text=text, files=names)
+        at = self.sent_at or clock()
+        message = ChatMessage(id=self.id, at=at, origin=self.origin, text=text, files=names)
+        self.chat.add_event(ChatEvent(at=at, said=""))
         self.chat.add(message, files)
+
+    def record_command(self, command: str, reply: CommandReply | None) -> None:
+        """Keep a command and any reply to it among the chat's events, for the agent and `yes`."""
+        clean, now = secrets_of_home(self.home).clean, clock()
+        notice = None
+        if reply:
+            plain = Notice(at=now, topic=Topic.CHAT, text="", card=reply.card, key=self.id)
+            text = head(clean(reply.text), _LONGEST_KEPT)
+            notice = replace(reply.asks or plain, topic=Topic.CHAT, text=text)
+        self.chat.add_event(ChatEvent(at=now, said=clean(command) if reply else "", notice=notice))
 
     def stall_message(self) -> str | None:
         """Return why no answer can come, if the watcher is stalled and cannot say so itself."""

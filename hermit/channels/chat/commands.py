@@ -6,6 +6,7 @@ No model is involved, so the commands cost nothing and work during a pause.
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from hermit.actions import pauses
@@ -13,7 +14,7 @@ from hermit.actions.cards import cards, moves
 from hermit.actions.cards.approvals import ChangedSinceShown, revision_shown
 from hermit.actions.intake.intake import take_card
 from hermit.budget import caps
-from hermit.channels.chat import flow_commands, phone_views
+from hermit.channels.chat import flow_commands, phone_views, proposal_commands, short_answers
 from hermit.channels.chat.command_context import CommandContext, CommandReply
 from hermit.channels.chat.command_words import ON_THE_COMMAND_LINE
 from hermit.knowledge import memory
@@ -31,14 +32,12 @@ from hermit.model.notice import Topic
 from hermit.model.rules.pause import Pause
 from hermit.model.schedules.routine import Report
 from hermit.model.text import one_line
-from hermit.proposals import proposals
-from hermit.proposals.applying import ProposalDecision
-from hermit.proposals.view import proposal_lines
+from hermit.reports import schedule_lists
 from hermit.reports.summaries.brief import brief_lines, brief_of, brief_type_now
 from hermit.reports.summaries.computed import report_text
-from hermit.store.local.shown_revisions import ON_REQUEST, note_powers_shown, note_proposal_shown
+from hermit.store.local.shown_revisions import ON_REQUEST, note_powers_shown
+from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
-from hermit.system.terminal import Terminal
 from hermit.views.diff_view import diff_of
 from hermit.views.overview import Overview
 
@@ -46,9 +45,12 @@ from hermit.views.overview import Overview
 _NO_ID = r"(?!(?:it|the|this|that|them|all|my|me|a|an|not|to|is|if|in|later|now)\b(?!-))"
 _ID = rf"{_NO_ID}(\S+)"
 _TEXT = r"(\S.*)"
-# A proposal needs its full name: "accept 2" or "defer 3 days" may be meant for the agent.
-_PROPOSAL = r"(prop[-_ ]?\d+)[.!?,:]*"
-_ANY_PROPOSAL = r"(prop[-_ ]?\d+|\S+?)[.!?,:]*"
+# These need a proposal's full name, since "defer 3 days" is meant for the agent.
+_PROPOSAL = rf"({proposal_commands.FULL_NAME})[.!?,:]*"
+_PROPOSALS = rf"({proposal_commands.SEVERAL})[.!]*"
+_ANY_PROPOSAL = rf"({proposal_commands.FULL_NAME}|\S+?)[.!?,:]*"
+_ANY_PROPOSALS = rf"({proposal_commands.SEVERAL}|\S+?)[.!?,:]*"
+_POLITE = r"(?:(?:please|thanks|thank you)[.!]*)?"
 _FLOW = rf"([\w-]+)[.!]?{AFTER_NAME}"
 _RUN = rf"{_NO_ID}([\w-]+)[.!?]*"
 _REASON = rf"(?:\s+{_TEXT})?"
@@ -57,7 +59,8 @@ _SINCE = r"(?:(?:since\s+)?(\d.*|yesterday))?"
 _TO_REMEMBER = r"(?!.*[?\uff1f]\Z)(?:that\s+)?(\S.*)"
 _TO_FORGET = r"(?!(?:about\s+)?(?:it|that|this)\b(?:\W*\Z|[,.;!]))(?:(?:about|that)\s+)?(\S.*)"
 _MOST_HITS = 5
-_ALIASES = {"unblock": "retry"}  # as the command line and the dashboard call it
+_MOST_LISTED = 50
+_ALIASES = {"unblock": "retry", "yep": "yes", "yeah": "yes", "nope": "no"}
 
 
 class ChatCommand(NamedTuple):
@@ -68,6 +71,9 @@ class ChatCommand(NamedTuple):
     arguments: str  # a regular expression; a message that does not match it is not this command
     run: Callable[..., CommandReply]  # takes a `CommandContext`, and the pattern's groups
     repeatable: bool = True  # doing it twice, after a crash, does no harm
+    # Whether a message that fits the pattern means this command. It takes what `run` takes.
+    applies: Callable[..., bool] | None = None
+    is_news: bool = True  # the agent is told of it, and of the reply
 
     @property
     def name(self) -> str:
@@ -79,9 +85,27 @@ class ParsedCommand(NamedTuple):
 
     command: ChatCommand
     arguments: tuple[str | None, ...]
+    is_certain: bool = True  # it began with a slash, and so is no ordinary sentence
+
+    def is_meant(self, context: CommandContext) -> bool:
+        """Return whether the message is this command, or else a sentence for the agent.
+
+        `cancel dinner` has the form of a command, but only a flow or a run can be cancelled.
+        """
+        applies = self.command.applies
+        return self.is_certain or applies is None or applies(context, *self.arguments)
 
     def run(self, context: CommandContext) -> CommandReply:
-        return self.command.run(context, *self.arguments)
+        """Run the command, and keep it and its reply among the chat's events."""
+        typed, kept = " ".join(filter(None, [self.command.name, *self.arguments])), None
+        try:
+            kept = self.command.run(context, *self.arguments)
+        except Refusal as refusal:
+            kept = CommandReply(str(refusal))
+            raise
+        finally:
+            context.record_command(typed, kept if self.command.is_news else None)
+        return kept
 
     @property
     def pause(self) -> Pause | None:
@@ -110,9 +134,10 @@ def parse_command(text: str) -> ParsedCommand | None:
     pattern = command.arguments if command else ""
     if slash:  # a card may be called `later`, and a proposal anything
         pattern = pattern.replace(_NO_ID, "").replace(_PROPOSAL, _ANY_PROPOSAL)
+        pattern = pattern.replace(_PROPOSALS, _ANY_PROPOSALS)
     match = re.fullmatch(pattern, rest, re.DOTALL | re.IGNORECASE)
     if command and match:
-        return ParsedCommand(command, match.groups())
+        return ParsedCommand(command, match.groups(), is_certain=bool(slash))
     if command and (slash or not rest):
         return _usage_of(command)
     return ParsedCommand(COMMANDS["help"], ()) if slash else None
@@ -228,7 +253,18 @@ def _add(context: CommandContext, text: str) -> CommandReply:
     return _change_card(context, add)
 
 
+def _is_proposal(context: CommandContext, typed: str) -> bool:
+    """Return whether the word after `approve` or `reject` names a proposal, and not a card."""
+    if not re.fullmatch(_PROPOSAL, typed, re.IGNORECASE):
+        return False
+    with context.reading() as state:
+        return _strip_punctuation(typed) not in state.cards.ids
+
+
 def _approve(context: CommandContext, typed: str) -> CommandReply:
+    if _is_proposal(context, typed):
+        return proposal_commands.accept(context, _strip_punctuation(typed))
+
     def approve(draft: Draft) -> Entry:
         entry, notice = take_card(draft, _resolve_whole_words(draft, typed)), context.notice
         if notice and notice.topic is Topic.APPROVAL and notice.subject == entry.id:
@@ -247,6 +283,8 @@ def _approve(context: CommandContext, typed: str) -> CommandReply:
 
 
 def _reject(context: CommandContext, typed: str, reason: str | None) -> CommandReply:
+    if _is_proposal(context, typed):
+        return proposal_commands.dismiss(context, _strip_punctuation(typed), reason)
     if reason:
         return _change_card(
             context, lambda draft: moves.reject(draft, _resolve_whole_words(draft, typed), reason)
@@ -289,33 +327,31 @@ def _extend(context: CommandContext, typed: str) -> CommandReply:
     return CommandReply("\n".join(lines))
 
 
-def _accept(context: CommandContext, typed: str) -> CommandReply:
-    def accept(draft: Draft) -> ProposalDecision:
-        filed = draft.state.proposals.get(typed)
-        if (
-            context.notice and context.notice.subject == filed.path
-        ):  # the notice showed this version
-            note_proposal_shown(draft.home, filed.id, filed.proposal)
-        return proposals.accept(draft, typed)
+def _short_answer(word: str, meaning: str) -> ChatCommand:
+    """Return the command `yes` or `no`, which answers what Hermit has just asked."""
 
-    decided = context.change(accept)
-    again = f"\nTo see the change as it is now, send: /show {decided.filed.id}"
-    return CommandReply(decided.text + again * decided.asks_again)
+    def applies(context: CommandContext) -> bool:
+        return short_answers.is_expected(context, is_yes=word == "yes")
 
+    def run(context: CommandContext) -> CommandReply:
+        replies = []
+        for notice, text in short_answers.commands_meant(context, is_yes=word == "yes"):
+            parsed = parse_command(f"/{text.removeprefix('/')}")
+            assert parsed, "a text with a slash is always a command"
+            replies.append(parsed.command.run(replace(context, notice=notice), *parsed.arguments))
+        return CommandReply("\n".join(each.text for each in replies))
 
-def _defer(context: CommandContext, typed: str, reason: str | None) -> CommandReply:
-    return CommandReply(context.change(lambda draft: proposals.defer(draft, typed, reason)).text)
-
-
-def _dismiss(context: CommandContext, typed: str, reason: str | None) -> CommandReply:
-    return CommandReply(context.change(lambda draft: proposals.dismiss(draft, typed, reason)).text)
+    return ChatCommand(word, meaning, _POLITE, run, repeatable=False, applies=applies)
 
 
-def _show(context: CommandContext, typed: str) -> CommandReply:
-    with context.reading() as state:
-        filed = state.proposals.get(typed)
-        note_proposal_shown(state.home, filed.id, filed.proposal)
-        return CommandReply("\n".join(proposal_lines(state, filed, Terminal())))
+def _list(name: str, rows: Callable[[HomeState], list[str]]) -> ChatCommand:
+    """Return the command that lists the routines, the watches or the reminders."""
+
+    def lines(overview: Overview) -> list[str]:
+        listed = phone_views.section(name.title(), rows(overview.state), _MOST_LISTED)
+        return listed[1:] or [f"There are no {name}. To get one, ask for it in your own words."]
+
+    return ChatCommand(name, "list them, with their times", "", _view(lines))
 
 
 def _brief(context: CommandContext, since: str | None) -> CommandReply:
@@ -386,25 +422,64 @@ COMMANDS = {
             "start one; add `dry-run` or `force`",
             _FLOW,
             flow_commands.start_flow,
+            applies=flow_commands.names_flow,
         ),
-        ChatCommand("runs", "their runs; also `runs RUN`", f"(?:{_RUN})?", flow_commands.show_runs),
-        ChatCommand("cancel RUN", "cancel a run", _RUN, flow_commands.cancel_run, False),
+        ChatCommand(
+            "runs",
+            "their runs; also `runs RUN`",
+            f"(?:{_RUN})?",
+            flow_commands.show_runs,
+            applies=flow_commands.names_run,
+        ),
+        ChatCommand(
+            "cancel RUN",
+            "cancel a run",
+            _RUN,
+            flow_commands.cancel_run,
+            repeatable=False,
+            applies=flow_commands.names_run,
+        ),
+        _list("reminders", schedule_lists.reminder_rows),
+        _list("routines", schedule_lists.routine_rows),
+        _list("watches", schedule_lists.watch_rows),
         ChatCommand("cost", "what has been spent", "", _view(phone_views.cost)),
         ChatCommand("extend 10", "allow so many dollars more", r"(\$?-?[\d.,]+)", _extend, False),
         ChatCommand("recall QUERY", "search all that has happened", _TEXT, _recall),
-        ChatCommand("remember TEXT", "tell every agent this from now on", _TO_REMEMBER, _remember),
-        ChatCommand("forget TEXT", "take such a fact back", _TO_FORGET, _forget, False),
-        ChatCommand("show PROP-001", "a proposal, and its change", _PROPOSAL, _show),
-        ChatCommand("accept PROP-001", "make that change", _PROPOSAL, _accept, False),
-        ChatCommand("defer PROP-001", "leave it for later", _PROPOSAL + _REASON, _defer),
         ChatCommand(
-            "dismiss PROP-001", "say no, perhaps with a reason", _PROPOSAL + _REASON, _dismiss
+            "remember TEXT",
+            "tell every agent this from now on",
+            _TO_REMEMBER,
+            _remember,
+            is_news=False,
+        ),
+        ChatCommand(
+            "forget TEXT", "take such a fact back", _TO_FORGET, _forget, False, is_news=False
+        ),
+        _short_answer("yes", "confirm what you were just asked"),
+        _short_answer("no", "decline it"),
+        ChatCommand("show PROP-001", "a proposal, and its diff", _PROPOSAL, proposal_commands.show),
+        ChatCommand(
+            "accept PROP-001",
+            "make that change; also `accept 2 3` or `accept all`",
+            _PROPOSALS,
+            proposal_commands.accept,
+            repeatable=False,
+            applies=proposal_commands.names_proposals,
+        ),
+        ChatCommand(
+            "defer PROP-001", "leave it for later", _PROPOSAL + _REASON, proposal_commands.defer
+        ),
+        ChatCommand(
+            "dismiss PROP-001",
+            "say no, perhaps with a reason",
+            _PROPOSAL + _REASON,
+            proposal_commands.dismiss,
         ),
         ChatCommand("brief", "what has happened; also `brief since 3d`", _SINCE, _brief),
         ChatCommand("weekly", "the week, with its spend", "", _report(Report.WEEKLY)),
         ChatCommand("health", "what is ailing", "", _report(Report.HEALTH)),
         ChatCommand("evolution", "the trend over weeks", "", _report(Report.EVOLUTION)),
-        ChatCommand("new", "close this conversation", "", _new),
-        ChatCommand("help", "this list", "", _help),
+        ChatCommand("new", "close this conversation", "", _new, is_news=False),
+        ChatCommand("help", "this list", "", _help, is_news=False),
     )
 }

@@ -170,6 +170,7 @@ def _finish_turn(
     config, conversation = state.board.config, chat.conversation()
     sessions = state.sessions_of(entry) if entry else []
     answer = _answer_of(state, sessions[-1]) if sessions else None
+    receipts = chat.receipts(message)
     if conversation.last_turn == message.id:
         pass  # only its card is left to archive
     elif message.text is None:
@@ -178,8 +179,9 @@ def _finish_turn(
         cause = cause or (
             Overview(state).why(message.id).cause if entry else "its card was deleted"
         )
-        _send(chat, message, "answer", f"I could not answer that: {cause}")
+        _send(chat, message, "answer", f"I could not answer that: {cause}\n\n{receipts}".strip())
     else:
+        answer = "\n\n".join(filter(None, [answer, receipts]))
         _send(chat, message, "answer", "\n\n".join(filter(None, [answer, config.sign_off])))
         turn = ChatTurn(
             at=state.now, said_at=message.at, card=message.id, said=message.text, answer=answer

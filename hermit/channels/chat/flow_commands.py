@@ -1,12 +1,14 @@
 """The chat commands that list flows, start one, show a run and cancel it."""
 
+from collections.abc import Collection
+
 from hermit.actions.commands import rehearse_as_operator
 from hermit.channels.chat import phone_views
 from hermit.channels.chat.command_context import CommandContext, CommandReply
 from hermit.flows import runs, view
 from hermit.flows.preview import predict
 from hermit.flows.starting import RunRequest, find_flow, start
-from hermit.model.errors import Refusal
+from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.flows import messages
 from hermit.model.flows.runs import FlowRun
 from hermit.model.ids import card_id_for_key
@@ -30,6 +32,27 @@ def list_flows(context: CommandContext) -> CommandReply:
             for name, saved in state.flows.items()
         ]
     return CommandReply("\n\n".join(parts) or f"No flows yet. Write one in {FLOWS}/NAME.yaml.")
+
+
+def names_flow(context: CommandContext, typed: str, rest: str | None) -> bool:
+    """Return whether `flow WORD` is meant to start a flow, even if its name is a little off."""
+    with context.reading() as state:
+        return bool(rest) or _resembles(typed, state.flows)
+
+
+def names_run(context: CommandContext, typed: str | None) -> bool:
+    """Return whether the word after `runs` or `cancel` is like a flow's name or a run's id."""
+    if typed is None:
+        return True
+    with context.reading() as state:
+        flows = {*state.flows, *(each.flow for each in state.current_runs())}
+        is_id = "-" in typed or any(typed.lower() in each.id for each in state.current_runs())
+        return is_id or _resembles(typed, flows)
+
+
+def _resembles(typed: str, names: Collection[str]) -> bool:
+    word = typed.lower()
+    return any(word in name for name in names) or bool(did_you_mean(word, names, cutoff=0.8))
 
 
 def start_flow(context: CommandContext, typed: str, rest: str | None) -> CommandReply:

@@ -7,6 +7,7 @@ downloaded later, when its turn comes.
 import time
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from hermit.channels.chat.commands import COMMANDS, ParsedCommand, parse_command
 from hermit.channels.settings import ChatDestination
 from hermit.channels.transport import IncomingFile, IncomingMessage
 from hermit.model.errors import Refusal
-from hermit.model.fields.field_types import Flag, ListOf, Nested, Text, Word, key
+from hermit.model.fields.field_types import Flag, ListOf, Nested, Text, Time, Word, key
 from hermit.model.fields.records import record
 from hermit.model.notice import Notice, Topic
 from hermit.model.settings.channels import ChatService
@@ -35,6 +36,7 @@ from hermit.system.folders import remove_folder
 
 _WITH_SLASH = {f"/{name}" for name in COMMANDS}
 _URGENT = "pause"
+_CLOCK_SKEW = timedelta(seconds=30)  # between this machine and a chat service
 _EDITED = "I do not act on an edited message. Send it as a new one."
 _FILES_UNUSED = "(Only the words were used. For the agent to see a file, send it on its own.)"
 
@@ -51,6 +53,7 @@ class _StoredMessage:
     files: tuple[IncomingFile, ...] = key(ListOf(Nested(IncomingFile)), "With safe names.", ())
     edits: str | None = key(Word(), "The earlier message that now has this text.", None)
     problem: str | None = key(Text(), "What to answer instead of acting on it.", None)
+    sent_at: datetime | None = key(Time(), "When it was written, if it came late.", None)
     begun: bool = key(Flag(), "It may have been acted on.", False)
 
     @property
@@ -78,6 +81,7 @@ class Inbox:
 
     def add(self, service: ChatService, incoming: IncomingMessage) -> None:
         """Queue a message from an allowed user, unless it is known. A pause applies at once."""
+        is_late = incoming.sent_at is not None and incoming.sent_at < clock() - _CLOCK_SKEW
         message = _StoredMessage(
             id=_id_of(service, incoming.id),
             place=str(ChatDestination(service, incoming.chat)),
@@ -87,6 +91,7 @@ class Inbox:
             files=incoming_files.with_safe_names(incoming.files),
             edits=incoming.edits and _id_of(service, incoming.edits),
             problem=incoming.problem,
+            sent_at=incoming.sent_at if is_late else None,
         )
         # Check in this order, since a message is marked as done before it leaves the queue.
         if any(self._waiting.glob(f"*-{message.id}.json")) or (self._done / message.id).exists():
@@ -163,12 +168,19 @@ class Inbox:
         notice = self._notice_of(message)
         parsed = _parse(message, notice)
         chat = Chat(self._home, message.place)
-        context = CommandContext(home=self._home, id=message.id, chat=chat, origin=message.place)
+        context = CommandContext(
+            home=self._home,
+            id=message.id,
+            chat=chat,
+            origin=message.place,
+            replies_to=notice,
+            sent_at=message.sent_at,
+        )
         if message.problem:
             return CommandReply(message.problem)
         if message.edits:
             return None if self._was_handled(message.edits, message.text) else CommandReply(_EDITED)
-        if parsed is None:
+        if parsed is None or not parsed.is_meant(context):
             files = [self._path_of(message, each) for each in message.files]
             return _forward_to_agent(context, message, notice, files)
         if message.begun and not parsed.command.repeatable:

@@ -38,9 +38,7 @@ def main_chat(state: HomeState) -> Chat:
 
     If a bot is set up, that is the chat that the primary bot sends notices to.
     """
-    settings = ResolvedChannels.of(state.home, state.board.config)
-    places = filter(None, map(settings.notice_chat, settings.channels.bots))
-    return Chat(state.home, str(next(places, TERMINAL)))
+    return Chat(state.home, ResolvedChannels.of(state.home, state.board.config).main_chat)
 
 
 class TerminalChat:
@@ -63,7 +61,7 @@ class TerminalChat:
         context = CommandContext(
             home=self._home, id=f"chat-{token_hex(6)}", chat=self._chat, origin=TERMINAL
         )
-        if command := parse_command(text):
+        if (command := parse_command(text)) and command.is_meant(context):
             reply = command.run(context)
             yield (
                 diff_text(self._home, reply.card) if reply.with_diff and reply.card else reply.text

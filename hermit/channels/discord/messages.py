@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import datetime
 
 from discord import MessageFlags
 
@@ -120,6 +121,7 @@ def incoming_message(message: Payload, chat: ChatAddress, bot: str) -> IncomingM
         files=files,
         replies_to=replies_to,
         problem=_HIDDEN_REPLY if is_hidden else None,
+        sent_at=datetime.fromisoformat(message["timestamp"]),
     )
 
 

@@ -59,4 +59,6 @@ def _batched(unprompted: list[Notice]) -> list[list[Notice]]:
     # A question keeps its own message, to be replied to, unless the burst is one of questions.
     questions = [each for each in unprompted if each.topic is Topic.QUESTION]
     separate = questions if len(questions) <= _MAX_SEPARATE else []
-    return [*([each] for each in separate), [each for each in unprompted if each not in separate]]
+    separate += (each for each in unprompted if each.topic is Topic.REMINDER)
+    digest = [each for each in unprompted if each not in separate]
+    return [*([each] for each in separate), *filter(None, [digest])]

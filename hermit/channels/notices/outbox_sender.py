@@ -4,18 +4,21 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 
 from hermit.channels.notices.composing import compose
 from hermit.channels.notices.delivery import plan_delivery, split_by_hours
-from hermit.channels.notices.routes import DesktopRoute, Route
+from hermit.channels.notices.routes import ChatRoute, DesktopRoute, Route
 from hermit.channels.settings import ChatDestination, ResolvedChannels
 from hermit.channels.transport import TransportError, Unavailable, Undeliverable
 from hermit.model.fields.field_types import ListOf, Time, key
 from hermit.model.fields.records import record
 from hermit.model.notice import Notice
+from hermit.model.sessions.chat_events import ChatEvent
 from hermit.store.home import Home
 from hermit.store.local import channel_errors, outbox, private_records
+from hermit.store.local.chats import Chat
 from hermit.store.transaction.transaction import clock
 
 _AFTER_UNDELIVERABLE = 600.0
@@ -117,10 +120,23 @@ class OutboxSender:
             # The operator may be away from the screen, so the notice also goes to the chat.
             self._skip(route, batch, float("inf"))
             return
+        self._add_chat_events(route, batch)
         outbox.remove(self._home, batch)
         if not batch[0].to:
             self._sent_at = (*self._sent_at, clock())[-_TIMES_KEPT:]
             private_records.save(_SendTimes(sent_at=self._sent_at), self._send_times_file)
+
+    def _add_chat_events(self, route: Route, batch: list[Notice]) -> None:
+        """Record delivered notices in their chat, for its agent and for a bare `yes`.
+
+        The chat has recorded its own answers and replies already. An offer that came by another
+        route than a chat is only news, since no message there is an answer to it.
+        """
+        own = self._settings.notice_chat(route.service) if isinstance(route, ChatRoute) else None
+        chat = Chat(self._home, batch[0].to or str(own or self._settings.main_chat))
+        for notice in (each for each in batch if each.offers or not each.to):
+            kept = notice if route.in_chat else replace(notice, offers=(), on_reply=None)
+            chat.add_event(ChatEvent(at=clock(), notice=kept))
 
     async def _send(self, route: Route, batch: list[Notice]) -> bool:
         home, redactor = self._home, self._settings.redactor

@@ -125,6 +125,7 @@ def _message(parts: Sequence[Message], bot: User) -> IncomingMessage | None:
         text=quoted(text) if is_forwarded else _without_name(text, bot),
         files=tuple(filter(None, map(_file_of, parts))),
         replies_to=id_of(earlier, bot) if earlier and is_reply else None,
+        sent_at=message.date,
     )
 
 

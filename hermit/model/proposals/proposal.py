@@ -28,7 +28,10 @@ from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
 from hermit.model.settings.config import Config
 
-CHANGE_KEYS = ("routine", "watch", "flow", "skill", "heartbeat", "guidance", "config", "dashboard")
+CHANGE_KEYS = (
+    *("routine", "watch", "remove_routine", "remove_watch"),
+    *("flow", "skill", "heartbeat", "guidance", "config", "dashboard"),
+)
 CHAT_QUOTE = "(a message in the chat, whose text is not kept in git)"
 FILE_NAME = re.compile(r"\w[\w.-]{0,59}")
 _NUMBERED = re.compile(r"(?:prop[-_ ]?|#)?([0-9]{1,9})", re.IGNORECASE)
@@ -161,6 +164,8 @@ class Proposal:
     signal: Signal | None = key(Nested(Signal), "How to tell whether it helped.", None)
     routine: NamedRoutine | None = key(Nested(NamedRoutine), "A routine to save.", None)
     watch: NamedWatch | None = key(Nested(NamedWatch), "A watch to save.", None)
+    remove_routine: str | None = key(FileName(), "The name of a routine to delete.", None)
+    remove_watch: str | None = key(FileName(), "The name of a watch to delete.", None)
     flow: NamedFlow | None = key(Nested(NamedFlow), "A flow to save.", None)
     skill: Skill | None = key(Nested(Skill), "A skill to save.", None)
     heartbeat: str | None = key(Text(), "Lines to add to HEARTBEAT.md.", None)
@@ -181,6 +186,10 @@ class Proposal:
             if part := getattr(self, name):
                 self._check_part(name, part.check)
         self._check_part("config", self._check_settings)
+        for name, saved in (("remove_routine", self.routine), ("remove_watch", self.watch)):
+            if saved and saved.name == getattr(self, name):
+                message = f"it both saves and deletes {saved.name}; keep one"
+                raise Unreadable(message, self.lines.get(name, 1))
 
     def _check_part(self, name: str, check: Callable[[], None]) -> None:
         try:

@@ -6,7 +6,7 @@ When the clocks change, a skipped time is due at the end of the gap, and a repea
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Any
+from typing import Any, NamedTuple
 
 from hermit.model.errors import Unreadable
 from hermit.model.fields.field_types import FieldType
@@ -60,6 +60,32 @@ def _iterator(schedule: str, after: datetime) -> Any:
 def _as_numbers(field: str, names: str, first: int) -> str:
     listed = names.split()
     return re.sub("|".join(listed), lambda name: str(listed.index(name[0]) + first), field)
+
+
+class CronFields(NamedTuple):
+    """The values of a schedule's five fields. Days, months and weekdays are empty if all count."""
+
+    minutes: tuple[int, ...]
+    hours: tuple[int, ...]
+    days: tuple[int, ...]
+    months: tuple[int, ...]
+    weekdays: tuple[int, ...]  # Sunday is 0. A day counts if it is in `days` or in these
+
+
+def fields_of(schedule: str) -> CronFields | None:
+    """Return the values of a schedule's fields, or None if lists of numbers cannot express it."""
+    typed = schedule.split()
+    has_both_days = len(typed) == 5 and "*" not in (typed[2], typed[4])
+    if re.search(r"#|(?<![a-z])l|\dw", schedule) or (has_both_days and "*" in typed[2] + typed[4]):
+        return None
+    expanded = _iterator(schedule, _A_LEAP_YEAR).expanded
+    values = [() if each == ["*"] else tuple(each) for each in expanded]
+    minutes, hours, days, months, weekdays = values
+    if has_both_days and not (days and weekdays and len(days) < 31 and len(weekdays) < 7):
+        days = weekdays = ()
+    return CronFields(
+        minutes or tuple(range(60)), hours or tuple(range(24)), days, months, weekdays
+    )
 
 
 def wall_time(moment: datetime, zone: tzinfo | None) -> datetime:

@@ -48,7 +48,7 @@ class ChatMessage:
     """A message that waits for its answer. Its id is also that of its card."""
 
     id: str = key(Word(), "The same if the message comes again.")
-    at: datetime = key(Time(), "When it came.")
+    at: datetime = key(Time(), "When it was sent.")
     origin: str = key(Word(), "The chat that gets the answer, `terminal` or `dashboard`.")
     text: str | None = key(Text(), "Without one, it asks for the handoff.", None)
     files: tuple[str, ...] = key(ListOf(Text()), "The names of the files that came with it.", ())

@@ -144,7 +144,7 @@ class Notify:
 
 @record
 class Draft(CandidateChange):
-    """Propose a routine, a watch, settings or the dashboard, for the operator to confirm."""
+    """Propose a new, changed or deleted routine or watch, or settings. The operator confirms it."""
 
     watch: str | None = key(
         JsonText(),
@@ -153,6 +153,8 @@ class Draft(CandidateChange):
         "keys that you leave out.",
         None,
     )
+    remove_routine: str | None = key(Name(), "The name of a routine to delete.", None)
+    remove_watch: str | None = key(Name(), "The name of a watch to delete.", None)
     dashboard: str | None = key(
         Text(),
         "A Jinja template for the published dashboard's body, with no script. It gets `name`, "
@@ -160,6 +162,33 @@ class Draft(CandidateChange):
         "assignee, tags), `counts`, `problems`, `proposals` (id, title) and `caps`.",
         None,
     )
+
+
+@record
+class Remind:
+    """Set a reminder, or change or delete one. Hermit sends its text at the time, at no cost."""
+
+    text: str | None = key(Text(), "What to tell the operator, such as `Call the dentist`.", None)
+    at: str | None = key(
+        Text(),
+        "When, in the operator's zone: `2026-12-31 17:00`, or `in 20m`, which counts from their "
+        "message. It is sent once, unless it has `every`.",
+        None,
+    )
+    every: str | None = key(
+        Text(), "Repeat it, from `at` on, such as `2w`. `never` ends that.", None
+    )
+    schedule: str | None = key(Text(), "Or repeat it on a cron schedule, without `at`.", None)
+    name: str | None = key(Word(), "An existing one. It keeps the keys that you leave out.", None)
+    enabled: bool | None = key(Flag(), "False switches it off, and true on again.", None)
+    delete: bool = key(Flag(), "Delete the one that `name` names.", False)
+
+
+@record
+class Schedules:
+    """List the routines, watches and reminders, with when each is due, or read one in full."""
+
+    name: str | None = key(Word(), "The one to read.", None)
 
 
 @record
@@ -180,10 +209,11 @@ class Relay:
 
 _OwnCall = Complete | Block | Heartbeat | Note  # which the supervisor answers itself
 _CardCall = Show | Board | Comment | Create | Link | Attach
-Call = _OwnCall | _CardCall | Notify | Draft | Flow | Relay | Recall | Writing
+_ChatCall = Schedules | Remind | Draft | Flow
+Call = _OwnCall | _CardCall | _ChatCall | Notify | Relay | Recall | Writing
 
 TOOLS: dict[str, type[Call]] = {tool.__name__.lower(): tool for tool in get_args(Call)}
-ONLY_IN_CHAT = (*get_args(MemoryCall), Draft, Flow)
+ONLY_IN_CHAT = (*get_args(MemoryCall), *get_args(_ChatCall))
 _NOT_IN_CHAT = (*get_args(_OwnCall), Notify)
 PERMISSION_TOOL = "permission"  # Claude Code calls it, and does not show it to the model
 

@@ -31,7 +31,7 @@ class IdleBehavior(StrEnum):
 
 @record
 class HeartbeatSettings:
-    """A regular check of the board. A model reads HEARTBEAT.md only if something changed."""
+    """A regular check of the board. A model reads HEARTBEAT.md only if something is due."""
 
     enabled: bool = key(Flag(), "Whether the heartbeat runs.", True)
     every: float = key(Duration(), "How often, within `active_hours`.", 2 * HOUR, minimum=1)
@@ -71,7 +71,15 @@ class HeartbeatState:
 
     at: datetime = key(Time(), "The last heartbeat, or when the home was first watched.")
     check: HeartbeatRun | None = key(
-        Nested(HeartbeatRun), "The last run through HEARTBEAT.md.", None
+        Nested(HeartbeatRun),
+        "The last run through the lines of HEARTBEAT.md that have no interval, with the card of "
+        "the last check of any lines.",
+        None,
+    )
+    asked_at: datetime | None = key(Time(), "When that card was made.", None)
+    unanswered: int = key(Integer(), "Checks in a row that have not been answered.", 0)
+    checked: dict[str, datetime] = key(
+        MapOf(Time()), "When each line with an interval was last checked, by its hash.", {}
     )
     discovery: HeartbeatRun | None = key(
         Nested(HeartbeatRun), "The last search for work that OPERATOR.md calls for.", None

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 
+from hermit.heartbeat.alerts import UNANSWERED, alerts_in
+from hermit.heartbeat.job import saved_state
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import WATCHER, EventType, Status
 from hermit.model.fields.records import record
@@ -11,6 +13,7 @@ from hermit.model.proposals.proposal import ProposalEventType
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.rules.why import Why
 from hermit.model.text import counted, one_line
+from hermit.proposals.view import signal_text
 from hermit.reports.summaries.track_record import TimeRange, is_upkeep
 from hermit.routines import cursors
 from hermit.routines.slots import SlotResult, due
@@ -107,6 +110,19 @@ def problems(overview: Overview) -> list[AttentionItem]:
     ]
 
 
+def open_alerts(state: HomeState, *, questions: bool = True) -> Iterator[AttentionItem]:
+    """Yield the heartbeat's alerts: those that code finds now, and those from the checklist.
+
+    Those of unanswered questions can be left out, for a report that lists the questions anyway.
+    """
+    for name, text in alerts_in(state.board, state.now).items():
+        if questions or not name.startswith(UNANSWERED):
+            yield AttentionItem(kind="alert", text=text)
+    heartbeat = saved_state(state.home)
+    for name, alert in heartbeat.by_model.items() if heartbeat else ():
+        yield AttentionItem(kind="checklist", subject=name, text=alert.text, at=alert.since)
+
+
 def open_proposals(state: HomeState) -> list[AttentionItem]:
     """Return an item for each proposal that waits for a decision."""
     return [
@@ -128,6 +144,8 @@ def decided_proposals(state: HomeState, span: TimeRange) -> list[AttentionItem]:
         steps = [each for each in filed.proposal.log if each.event not in _UNDECIDED]
         if steps and span.holds((last := steps[-1]).at):
             text = f"{last.event.replace('_', ' ')}: {filed.proposal.title}"
+            if last == filed.proposal.verdict:
+                text = f"{filed.proposal.title}. {signal_text(state, filed)}"
             is_news = last.by == WATCHER
             found.append(
                 AttentionItem(

@@ -8,7 +8,7 @@ from hermit.model.cards.events import WAITING, EventType
 from hermit.model.fields.records import record
 from hermit.model.fields.time_format import local_time, rough_duration
 from hermit.model.text import counted
-from hermit.reports.summaries import attention_items, short_lines
+from hermit.reports.summaries import attention_items, day_items, short_lines
 from hermit.reports.summaries.activity import Activity
 from hermit.reports.summaries.attention_items import AttentionItem, AttentionItems
 from hermit.reports.summaries.track_record import Figures, FinishedCard, is_upkeep
@@ -32,6 +32,10 @@ class Brief:
 
     occasion: BriefType
     needs: AttentionItems
+    alerts: list[AttentionItem]
+    due_today: list[AttentionItem]
+    due_tomorrow: list[AttentionItem]  # only in the evening
+    commits: list[AttentionItem]  # newest first
     figures: Figures
     finished: list[FinishedCard]  # newest first
     landed: list[str]
@@ -66,6 +70,10 @@ def brief_of(state: HomeState, occasion: BriefType, since: datetime | None = Non
     return Brief(
         occasion=occasion,
         needs=needs,
+        alerts=list(attention_items.open_alerts(state, questions=False)),
+        due_today=day_items.due_on(state, 0),
+        due_tomorrow=day_items.due_on(state, 1) if occasion is BriefType.EVENING else [],
+        commits=day_items.code_changes(state, span),
         figures=activity.figures(),
         finished=activity.finishes,
         landed=activity.cards_with(EventType.LANDED),
@@ -122,11 +130,15 @@ def brief_lines(brief: Brief, zone: tzinfo | None) -> list[str]:
     queued = "Queued for the night" if brief.occasion is BriefType.EVENING else "Queued"
     return short_lines.joined(
         [f"{_TITLES[brief.occasion]}, since {local_time(figures.since, zone)}"],
-        short_lines.needs(brief.needs),
+        short_lines.to_act_on("Open alerts", brief.alerts),
+        short_lines.needs(brief.needs) if brief.needs.all or not brief.alerts else [],
+        short_lines.due("Due today", brief.due_today, zone),
+        short_lines.due("Due tomorrow", brief.due_tomorrow, zone),
         [*short_lines.work(figures), *landed, *up_to_date, *spent, *budget],
-        short_lines.finished(brief.finished),
+        short_lines.finished(brief.finished, of_a_day=brief.occasion is not BriefType.CATCH_UP),
+        short_lines.titled_list("Changed in the code", brief.commits),
         short_lines.titled_list("Skipped routines", brief.skipped),
-        short_lines.titled_list("Proposals decided", brief.decided),
+        short_lines.decided(brief.decided),
         short_lines.titled_list("Running", brief.running),
         short_lines.titled_list(queued, brief.queued),
         short_lines.unreadable(brief.unreadable),

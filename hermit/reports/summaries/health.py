@@ -5,8 +5,6 @@ from dataclasses import replace
 from datetime import timedelta
 
 from hermit.budget.view import period_spends
-from hermit.heartbeat.alerts import alerts_in
-from hermit.heartbeat.job import saved_state
 from hermit.model.fields.records import record
 from hermit.model.fields.time_format import rough_duration
 from hermit.model.knowledge.page import PageFolder
@@ -84,11 +82,7 @@ def _alerts(state: HomeState) -> Iterator[AttentionItem]:
     for spend in period_spends(state):
         if spend.is_reached:
             yield AttentionItem(kind="budget", text=str(spend), fix="hermit budget.show")
-    for text in alerts_in(state.board, state.now).values():
-        yield AttentionItem(kind="alert", text=text)
-    heartbeat = saved_state(state.home)
-    for name, alert in heartbeat.by_model.items() if heartbeat else ():
-        yield AttentionItem(kind="checklist", subject=name, text=alert.text, at=alert.since)
+    yield from attention_items.open_alerts(state)
 
 
 def _ailing_routines(state: HomeState) -> Iterator[AttentionItem]:

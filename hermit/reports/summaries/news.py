@@ -44,7 +44,7 @@ def _news(
 
 def _brief(state: HomeState, reported: ReportedItems) -> ReportNews:
     brief = brief_of(state, brief_type_now(state), reported.at)
-    marks = _marks([*brief.needs.all, *brief.skipped, *brief.decided])
+    marks = _marks([*brief.needs.all, *brief.skipped, *brief.decided, *brief.due_today])
     lines = brief_lines(brief, state.board.config.zone)
     return _news(lines, marks, reported, has_work=brief.figures.has_work or bool(brief.landed))
 

@@ -1,13 +1,15 @@
 """Formats the sections of a report in short lines, which suit a terminal and a phone."""
 
 from collections.abc import Sequence
+from datetime import tzinfo
+from itertools import islice
 
 from hermit.model.text import counted, one_line
 from hermit.reports.summaries.attention_items import AttentionItem, AttentionItems
 from hermit.reports.summaries.track_record import Figures, FinishedCard
 from hermit.views.board_view import paragraphs
 
-_MOST = 5
+_MOST, _MOST_OF_A_DAY = 5, 20
 _LINE, _CAUSE = 78, 200
 
 
@@ -42,8 +44,8 @@ def _row(item: AttentionItem) -> str:
     return f"{item.subject}: {item.text}" if item.subject else item.text
 
 
-def _titled(title: str, shown: list[str], count: int) -> list[str]:
-    more = [f"and {count - _MOST:,} more"] if count > _MOST else []
+def _titled(title: str, shown: list[str], count: int, most: int = _MOST) -> list[str]:
+    more = [f"and {count - most:,} more"] if count > most else []
     return [f"{title}:", *shown, *more] if count else []
 
 
@@ -69,13 +71,34 @@ def work(figures: Figures) -> list[str]:
     return lines
 
 
-def finished(finishes: Sequence[FinishedCard]) -> list[str]:
-    """Return the section that lists finished cards."""
-    rows = []
-    for each in finishes[:_MOST]:
-        rows.append(f"• {one_line(f'{each.id}: {each.title}', _LINE)}")
-        rows += [f"  {one_line(each.result, _LINE)}"] if each.result else []
-    return _titled("Finished", rows, len(finishes))
+def finished(finishes: Sequence[FinishedCard], *, of_a_day: bool = False) -> list[str]:
+    """Return the section with each finished card's result. `finishes` must be newest first.
+
+    The cards that a routine or a watch made under one title share an entry, with the latest result.
+    """
+    groups: dict[object, list[FinishedCard]] = {}
+    for each in finishes:
+        repeats = each.source.startswith(("routine:", "watch:"))
+        groups.setdefault((each.source, each.title) if repeats else each.id, []).append(each)
+    rows, most = [], _MOST_OF_A_DAY if of_a_day else _MOST
+    for key, (last, *earlier) in islice(groups.items(), most):
+        detail = f" ({len(earlier) + 1:,} runs; the last)" if earlier else ""
+        detail = f" ({last.id})" if key == last.id and last.id != last.title else detail
+        rows.append(f"• {one_line(last.title, _LINE)}{detail}")
+        rows += [f"  {one_line(last.result, _CAUSE)}"] if last.result else []
+    return _titled("Finished", rows, len(groups), most)
+
+
+def due(title: str, found: Sequence[AttentionItem], zone: tzinfo | None) -> list[str]:
+    """Return a titled list of what is due on one day, each with its time."""
+    first = found[:_MOST_OF_A_DAY]
+    rows = [f"• {x.at.astimezone(zone):%H:%M} {one_line(x.text, _LINE)}" for x in first if x.at]
+    return _titled(title, rows, len(found), _MOST_OF_A_DAY)
+
+
+def decided(found: Sequence[AttentionItem]) -> list[str]:
+    """Return the section that lists decided proposals, with room for a signal's figures."""
+    return to_act_on("Proposals decided", found)
 
 
 def unreadable(paths: Sequence[str]) -> list[str]:

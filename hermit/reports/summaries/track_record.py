@@ -35,6 +35,7 @@ class FinishedCard:
     id: str
     title: str
     result: str | None  # a line of its summary
+    source: str  # what created it, such as `routine:deps`
     at: datetime
     unaided: bool  # the operator added nothing to its log between its first claim and done
 
@@ -86,7 +87,12 @@ def finish_of(entry: Entry) -> FinishedCard | None:
     completions = (each for each in reversed(log) if each.event is EventType.COMPLETED)
     result = next((each.text for each in completions), None)
     return FinishedCard(
-        id=entry.id, title=entry.card.title, result=result, at=log[end].at, unaided=unaided
+        id=entry.id,
+        title=entry.card.title,
+        result=result,
+        source=entry.source,
+        at=log[end].at,
+        unaided=unaided,
     )
 
 

@@ -78,7 +78,7 @@ def weekly_lines(weekly: Weekly, zone: tzinfo | None) -> list[str]:
         short_lines.finished(weekly.finished),
         fragile_lines(weekly.fragile),
         short_lines.titled_list("Skipped routines", weekly.skipped),
-        short_lines.titled_list("Proposals decided", weekly.decided),
+        short_lines.decided(weekly.decided),
         short_lines.titled_list("Lessons", weekly.lessons),
         short_lines.unreadable(weekly.unreadable),
     )

@@ -42,11 +42,11 @@ working towards, and what a worker must never do without asking. Keep it short.
 """
 _HEARTBEAT = """\
 <!--
-A checklist below this comment is gone through by a cheap model, every two hours of the day, and
-only if the board, the project or the list has changed. While it is empty no model is called.
-For example:
+A cheap model goes through the checklist below this comment. A line that says how often it is due is
+checked that often, within the active hours. Any other line is checked only after the board, the
+project or this list has changed. While the list is empty no model is called. For example:
+- Is https://shop.example.com up? (every 2h)
 - Does a card look stuck, or like a repeat of another?
-- Is there a branch in the project that nobody has touched for a week?
 -->
 """
 # Each is free and silent unless code finds something. One that is missed runs at the next start.
@@ -78,6 +78,7 @@ _COMPLETION = {
         "schemas/profile.schema.json": ["state/profiles/*.yaml"],
         "schemas/routine.schema.json": ["state/routines/*.yaml"],
         "schemas/watch.schema.json": ["state/watches/*.yaml"],
+        "schemas/reminder.schema.json": ["state/reminders/*.yaml"],
         "schemas/flow.schema.json": ["state/flows/*.yaml"],
         "schemas/proposal.schema.json": ["state/proposals/*/*.yaml"],
         "schemas/pause.schema.json": ["state/pauses/**/*.yaml"],

@@ -5,19 +5,23 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from hermit.model.fields.field_types import from_json, to_json
 from hermit.model.fields.time_format import DAY
+from hermit.model.notice import Notice, Topic
 from hermit.model.sessions.chat import ChatMessage, ChatTurn, Conversation
+from hermit.model.sessions.chat_events import ChatEvent
 from hermit.store.home import Home
-from hermit.store.local import private_records
+from hermit.store.local import outbox, private_records
 from hermit.system.folders import remove_folder
 
 REPLY = "reply.md"  # in a session's folder
 FILES_KEPT_FOR = 30 * DAY
-_FILES, _RECEIVED = "files", "received-"
+_EVENTS_KEPT = 30
+_FILES, _RECEIPTS, _RECEIVED = "files", "receipts", "received-"
 
 
 class Chat:
@@ -66,6 +70,18 @@ class Chat:
         """Return the folder of what is kept for a message while it waits, or an entry in it."""
         return self.folder / "extras" / message.id / name
 
+    def add_receipt(self, message: ChatMessage, text: str) -> None:
+        """Keep a line on what Hermit did for a message, which is to go with the answer."""
+        self.extras_of(message).mkdir(parents=True, exist_ok=True)
+        with open(self.extras_of(message, _RECEIPTS), "a", encoding="utf-8") as file:
+            print(text, file=file)
+
+    def receipts(self, message: ChatMessage) -> str:
+        """Return the lines that `add_receipt` has kept, each only once."""
+        file = self.extras_of(message, _RECEIPTS)
+        lines = file.read_text(encoding="utf-8").splitlines() if file.exists() else []
+        return "\n".join(reversed(dict.fromkeys(reversed(lines))))
+
     def hand_over_files(self, message: ChatMessage) -> None:
         """Copy a message's files into the workspace, and delete old messages' files there.
 
@@ -104,6 +120,29 @@ class Chat:
             with suppress(ValueError, TypeError):  # a crash may have cut a line short
                 if (turn := from_json(ChatTurn, json.loads(line))).at > since:
                     yield turn
+
+    def events(self) -> list[ChatEvent]:
+        """Return the chat's latest events, oldest first."""
+        files = sorted(self.folder.glob("events/*.json"))
+        return list(filter(None, (private_records.load(ChatEvent, file) for file in files)))
+
+    def add_event(self, event: ChatEvent) -> None:
+        """Record an event and forget the oldest. A full disk is no reason to fail its message."""
+        with suppress(OSError):
+            chats_folder(self.home).mkdir(mode=0o700, parents=True, exist_ok=True)
+            private_records.save(event, self.folder / "events" / f"{time.time_ns()}.json")
+            for file in sorted(self.folder.glob("events/*.json"))[:-_EVENTS_KEPT]:
+                file.unlink(missing_ok=True)
+
+    def ask(self, message: ChatMessage, notice: Notice) -> None:
+        """Send a notice with buttons at once, to wherever a message came from."""
+        notice = replace(notice, topic=Topic.CHAT, to=message.origin)
+        if message.is_local:
+            confirm = f"To confirm it, send `yes`, or: {notice.offers[0].command}"
+            self.add_event(ChatEvent(at=notice.at, notice=notice))
+            self.leave_answer(message, notice.id, f"{notice.text}\n\n{confirm}")
+        else:
+            outbox.post(self.home, notice)
 
     def leave_answer(self, message: ChatMessage, kind: str, text: str) -> None:
         """Leave a text about a message for the terminal or the dashboard, whichever sent it."""

@@ -20,6 +20,7 @@ from hermit.model.ids import resolve, slug_of_title
 from hermit.model.rules.default_login import with_default_logins
 from hermit.model.rules.pause import Pause
 from hermit.model.rules.why import SEE_PULLED
+from hermit.model.schedules.reminder import Reminder
 from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
 from hermit.model.secrets.redaction import MARK
@@ -69,7 +70,7 @@ class FileChange:
 
 @record
 class SavedRecord(Generic[R]):
-    """A flow, a routine or a watch, together with its name and its file."""
+    """A flow, routine, watch or reminder, together with its name and its file."""
 
     name: str
     file: File
@@ -107,6 +108,7 @@ class HomeState:
         self.flows = self._read_saved(Flow, FileRole.FLOW)
         self.routines = self._read_saved(Routine, FileRole.ROUTINE)
         self.watches = self._read_saved(Watch, FileRole.WATCH)
+        self.reminders = self._read_saved(Reminder, FileRole.REMINDER)
         self._read_pauses()
         self._read_live_sessions()
         self.board.windows = subscriptions.windows_by_kind(self.home, self.board)

@@ -31,6 +31,7 @@ _SCHEMAS = {
     FileRole.PROFILE: "profile",
     FileRole.PROFILE_PAUSE: "pause",
     FileRole.PROPOSAL: "proposal",
+    FileRole.REMINDER: "reminder",
     FileRole.ROUTINE: "routine",
     FileRole.WATCH: "watch",
 }

@@ -8,6 +8,7 @@ from hermit.model.fields.schema import schema_of
 from hermit.model.flows.flow import Flow
 from hermit.model.proposals.proposal import Proposal
 from hermit.model.rules.pause import Pause
+from hermit.model.schedules.reminder import Reminder
 from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
 from hermit.model.sessions.session import Session
@@ -22,6 +23,7 @@ _RECORDS: dict[str, type] = {
     "pause": Pause,
     "profile": Profile,
     "proposal": Proposal,
+    "reminder": Reminder,
     "routine": Routine,
     "session": Session,
     "watch": Watch,

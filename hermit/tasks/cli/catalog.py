@@ -17,6 +17,7 @@ GROUPS = {
     "profile": ["profile"],
     "project": ["project"],
     "proposal": ["proposal"],
+    "reminder": ["reminder"],
     "report": ["report"],
     "routine": ["routine"],
     "session": ["session"],
@@ -43,7 +44,7 @@ SECTIONS = {
     "Start": ["demo", "hatch", "status", "doctor"],
     "Work": ["board", "card", "flow", "session", "profile", "project", "worker"],
     "Leave it running": ["watcher", "routine", "watch", "pause", "resume", "budget", "cost"],
-    "Keep in touch": ["chat", "serve", "channel", "report", "mcp"],
+    "Keep in touch": ["chat", "reminder", "serve", "channel", "report", "mcp"],
     "Learn": ["recall", "knowledge", "proposal"],
     "Set up": ["config", "pack", "extra", "home", "docker", "upgrade"],
 }

@@ -30,6 +30,7 @@ _QUOTED = (
     FileRole.PROPOSAL,
     FileRole.ROUTINE,
     FileRole.WATCH,
+    FileRole.REMINDER,
     FileRole.FLOW,
     FileRole.CONFIG,
     FileRole.PROFILE,

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from hermit.heartbeat.job import next_heartbeat, saved_state
+from hermit.heartbeat.job import saved_state
+from hermit.heartbeat.timing import next_heartbeat
 from hermit.model.fields.records import record
 from hermit.model.schedules.routine import Routine
 from hermit.model.settings.heartbeat import HeartbeatState

@@ -18,10 +18,13 @@ class Phone:
     def wait_until_heard(self):
         wait_for(lambda: getattr(self.api, "is_listened_to", True), "the bot to come online")
 
+    def wait_until_delivered(self):
+        wait_for(lambda: not list(self.home.private.glob("outbox/*.json")), "an empty outbox")
+
     def say(self, text, replies_to=None):
         if replies_to:
             # A person cannot reply before the bot has noted what it sent, but a test can.
-            wait_for(lambda: not list(self.home.private.glob("outbox/*.json")), "an empty outbox")
+            self.wait_until_delivered()
         self.api.say(ME, text, replies_to and replies_to.id)
 
     def press(self, message, label):
@@ -40,5 +43,5 @@ class Phone:
 
     def assert_no_more(self):
         """Messages are handled in order, so anything that was due comes before this answer."""
-        wait_for(lambda: not list(self.home.private.glob("outbox/*.json")), "an empty outbox")
+        self.wait_until_delivered()
         assert "These cost nothing" in self.ask("help")
