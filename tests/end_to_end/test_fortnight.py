@@ -137,9 +137,11 @@ def test_a_fortnight(claude, enclosure, calendar, home, phone, user, monkeypatch
     days.pass_until(9, 0)
     assert model.requests_with(DISTIL) and "kiln" not in (home.root / "state/MEMORY.md").read_text()
 
-    # An idle week.
-    requests, commits = len(model.requests), home.subjects()
-    days.pass_until(16, 0)
+    # The second week ends with the first one's cards being archived. An idle week follows.
+    requests = len(model.requests)
+    days.pass_until(15, 0)
+    commits = home.subjects()
+    days.pass_until(22, 0)
     assert (len(model.requests), home.subjects()) == (requests, commits)
     assert "I asked for" not in home.git("log", "-p")
     home.assert_sound()

@@ -58,6 +58,7 @@ def incoming_message(message: Payload) -> IncomingMessage | None:
         files=files,
         # Despite its name, `reply_to_guid` often just names the chat's previous message.
         replies_to=message.get("thread_originator_guid"),
+        sent_at=sent_at(message),
     )
 
 
