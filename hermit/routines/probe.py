@@ -17,6 +17,7 @@ from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.model.text import head, last_line, one_line, printable
 from hermit.store.scan.home_state import HomeState
 from hermit.supervisor.child_process import started_with_watcher
+from hermit.system.network import proxy_variables
 from hermit.workers import environment
 
 LONGEST_OUTPUT = 16_000
@@ -61,7 +62,8 @@ def setting_with(state: HomeState, profile: Profile, directory: str) -> ProbeEnv
     if problems:
         raise Refusal(str(problems[0]))
     environment.put_hermit_on_path(home)
-    env = environment.worker_environment(home, profile, secrets) | {"HERMIT_HOME": board.root}
+    env = proxy_variables() | environment.worker_environment(home, profile, secrets)
+    env["HERMIT_HOME"] = board.root
     given = state.secrets.without_exempt(environment.values_to_hide(profile, secrets))
     redactor = Redactor([*given, *state.secrets.values])
     return ProbeEnvironment(directory, env, redactor)

@@ -13,7 +13,6 @@ from hermit.routines.probe import ProbeEnvironment, setting_for
 from hermit.store.home import Home
 from hermit.store.scan.home_state import HomeState
 from hermit.supervisor.child_process import WATCH_VARIABLE
-from hermit.system.network import proxy_variables
 from hermit.watches.changes import LONGEST_LINE, LineCounts, file_changes, output_changes
 from hermit.watches.path_events import PathEvents
 from hermit.watches.samples import PathScan, Poll, Sample, home_records_filter
@@ -33,7 +32,7 @@ def mark_of(home: Home) -> str:
 def _environment(state: HomeState, name: str, watch: Watch) -> ProbeEnvironment:
     environment = setting_for(state, watch.card(name))
     mark = {WATCH_VARIABLE: f"{mark_of(state.home)}{name}/"}
-    return environment._replace(env=proxy_variables() | environment.env | mark)
+    return environment._replace(env=environment.env | mark)
 
 
 class Follower:

@@ -6,6 +6,7 @@ import socket
 import traceback
 import warnings
 from contextlib import asynccontextmanager
+from unittest.mock import ANY
 
 import pytest
 from hypothesis import given
@@ -268,7 +269,9 @@ async def test_it_hears_people_in_private(rig, api):
         "> approve x\n> pause",
         "a stranger, with a code for the setup",
     ]
-    expected = IncomingMessage(id=answer, user="42", chat=ME, text="blue", replies_to=question)
+    expected = IncomingMessage(
+        id=answer, user="42", chat=ME, text="blue", replies_to=question, sent_at=ANY
+    )
     assert rig.heard[:2] == [expected, expected]
     assert rig.heard[2].edits == answer != rig.heard[2].id
 

@@ -141,7 +141,7 @@ def plan(topics, now, sent_at=()):
 
 @pytest.mark.parametrize("topic", Topic)
 def test_at_night_only_what_is_urgent_goes(topic):
-    at_once = topic in ("question", "halt", "budget_pause", "result", "report", "chat")
+    at_once = topic in ("question", "halt", "budget_pause", "result", "report", "reminder", "chat")
     assert plan([topic], NIGHT) == (([[topic]], None) if at_once else ([], NIGHT.replace(hour=8)))
 
 

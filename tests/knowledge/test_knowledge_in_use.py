@@ -79,7 +79,7 @@ def test_a_worker_writes_and_recalls_but_has_no_secrets_chat_or_memory(home, mon
 
 def test_only_a_conversation_is_offered_the_memory_tools():
     offered = [{each["name"] for each in described(None, in_chat=x)} for x in (True, False)]
-    assert offered[0] - offered[1] == {"remember", "forget", "draft", "flow"}
+    assert offered[0] - offered[1] == {"remember", "forget", "draft", "flow", "remind", "schedules"}
     assert {"recall", "jot", "learn"} <= offered[0] & offered[1]
 
 

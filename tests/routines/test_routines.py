@@ -280,3 +280,10 @@ def test_a_routines_worker_is_told_who_reads_its_summary(home, user):
         for id in (card, "plain")
     ]
     assert told == [True, False]
+
+
+def test_a_precheck_gets_the_proxy_and_its_password_stays_out_of_the_card(home, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "socks5://me:made-up-pass-81@127.0.0.1:9")
+    routine(home, "r", every="1d", precheck='test -n "$ALL_PROXY" && echo $ALL_PROXY', run="true")
+    home.run("routine.run", "r")
+    assert len(cards(home)) == 1 and "made-up-pass-81" not in home.git("log", "-p")

@@ -144,13 +144,15 @@ def _is_settled(state: HomeState, filed: ProposalEntry) -> bool:
 
 
 def _of_proposals(state: HomeState, proposals: list[ProposalEntry]) -> Iterator[Notice]:
+    """Yield each open proposal's notice. A conversation that is running shows its own drafts."""
+    drafting = {each.profile for each in state.board.live.values() if each.is_chat}
     for filed in proposals:
         last = filed.proposal.log[-1]
         is_by_operator = last.by == OPERATOR and last.event in (
             ProposalEventType.MOVED,
             ProposalEventType.REVERTED,
         )
-        if not is_by_operator and state.now - last.at < _MAX_AGE:
+        if not (is_by_operator or last.by in drafting) and state.now - last.at < _MAX_AGE:
             yield notice_of(state, filed)
 
 

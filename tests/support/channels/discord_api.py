@@ -219,6 +219,7 @@ class DiscordApi:
 
     def _message(self, channel, author, content):
         message = {"id": self._new_id(), "type": 0, "channel_id": channel, "author": author}
+        message["timestamp"] = datetime.now(UTC).isoformat()
         return message | {"content": content, "mentions": [], "attachments": []}
 
     def _post(self, message):
