@@ -17,11 +17,13 @@ _LONGEST_CHECKLIST = 8_000
 _CHECK = """\
 Go through the checklist below, and look for yourself at whatever it asks about. Only look: change
 nothing, and create no card. Your answer lists everything that needs the operator now, and is empty
-if nothing does. If you could not check a line, that is an alert too. Leave out questions that wait
-for an answer and cards that are slow, since code reports those."""
+if nothing does. Leave out questions that wait for an answer and cards that are slow, since code
+reports those. If the sandbox refuses what a line needs, that is no outage: `block`, and ask for
+that access. If you cannot check a line for another reason, say so in an alert."""
 _OPEN = """\
-These alerts are open. Check each again now, whichever line it came from. If it still holds, or you
-cannot tell, give it again by its name. One that you leave out is reported as cleared."""
+These alerts are open. Check each again now, whichever line it came from. If it still holds, give it
+again by its name, which does not disturb the operator. One that you leave out is reported as
+cleared."""
 _DISCOVER = """\
 The board is idle. Against the operator's priorities above, suggest at most {room} things that are
 worth doing next and are not on the board. Only look: change nothing, and create no card. To suggest

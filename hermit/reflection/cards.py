@@ -77,9 +77,10 @@ _TRIAGE = """\
 Decide whether the candidate below is worth the operator's attention. A judge has confirmed its
 evidence. It must recur, have a real consequence, and offer a concrete change. A mistake that the
 operator had to correct does recur if it would be made again. It must also be new: not an earlier
-proposal in other words, whatever became of that, and not already settled by the operator's words,
-facts or preferences above. Only a proposal that was accepted and did not help may be followed by
-another way to the same end. In doubt, say no."""
+proposal in other words, whatever became of that, and not something that the operator's standing
+instructions or facts already say. If you are shown none of those, there are none.
+Only a proposal that was accepted and did not help may be followed by another way to the same end.
+In doubt, say no."""
 _WITH_A_DIFF = """\
 The diff below is exactly what accepting it does. Compare each line that starts with `-` with what
 replaces it. If an address, a command, a step or a condition is gone or altered, and the problem
@@ -130,11 +131,14 @@ def judge_card(state: HomeState, proposal: Proposal, repeats: Sequence[Job]) -> 
     jobs = _jobs_text(repeats, _JOBS // 2) if repeats else ""
     cited = dict.fromkeys(each.session for each in proposal.evidence if not each.is_from_chat)
     sessions = ([each] for each in map(state.ended_session, cited) if each)
+    # A message in the chat does not show which routine or skill gave the result that it corrects.
+    corrected = diff_of(state, proposal) if any(x.is_from_chat for x in proposal.evidence) else ""
     quotes = (f"{each.session}: {one_line(each.quote, 500)}" for each in proposal.evidence)
     parts = {
         "The claim": head(f"{proposal.title}\n{proposal.problem}", 3000),
         "The evidence": _fitting(quotes, 5000),
         "The job that is said to repeat": jobs,
+        "What the correction is said to be about, as a diff": head(corrected, 3000),
         "Those sessions": _sessions_text(state, sessions, _SESSIONS - len(jobs)),
     }
     title = f"Judge: {one_line(proposal.title, 200)}"

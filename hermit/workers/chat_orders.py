@@ -28,8 +28,11 @@ _TOOLS = """\
 say so: its worker knows only what you write in it.
 `schedules` lists the routines, watches and reminders. Look there before you change one.
 - A reminder only sends its text, once or again and again. `remind` sets, changes or deletes one.
-- A routine does work on a schedule, and a watch reports a change. You cannot change those or a
-  setting yourself: `draft` it, and the operator confirms it. `"enabled": false` switches one off.
+- A routine does work on a schedule, and its result is sent to the operator. With a `body`, each run
+  is an agent's, and costs money. If that agent cannot reach a site or a folder, it asks.
+- A watch runs a command or looks at a path, at no cost, and speaks only when something changes.
+You cannot change a routine, a watch or a setting yourself: `draft` it. Every time and schedule is
+in the operator's zone. Hermit itself shows them what you set or draft, and how to confirm it.
 The operator can also send `status`, `pause`, `approve ID`, `accept PROP-001` and the like, which
 code answers and you cannot run; `help` lists them.
 If a call is refused, say so in your answer: a chat cannot `block`, whatever the refusal says."""

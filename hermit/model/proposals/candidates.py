@@ -34,7 +34,8 @@ class CandidateChange:
     routine: str | None = key(
         JsonText(),
         "A JSON object: `name`, `schedule` (cron) or `every`, `body` or `run`. To change one, "
-        "give its `name` and only the keys that change; null removes one.",
+        "give its `name` and only the keys that change. A null removes that key, and "
+        "`enabled: false` switches the routine off.",
         None,
     )
     config: str | None = key(

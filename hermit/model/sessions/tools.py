@@ -148,9 +148,11 @@ class Draft(CandidateChange):
 
     watch: str | None = key(
         JsonText(),
-        "A JSON object: `name`, one of `stream`, `poll` (with `every`) or `path`, perhaps `match`, "
+        "A JSON object: `name`, and one of `poll` (a shell command, run `every` so often, whose "
+        "output is compared), `stream` (a command that runs on; each line counts) or `path` (a "
+        "file, folder or glob). Perhaps `match`, a regular expression for the lines that count, "
         "and `makes: card` with a `body` if a notice is not enough. A watch that exists keeps the "
-        "keys that you leave out.",
+        "keys that you leave out. `enabled: false` switches it off.",
         None,
     )
     remove_routine: str | None = key(Name(), "The name of a routine to delete.", None)
