@@ -2,6 +2,7 @@
 
 from hermit.knowledge import memory, pages
 from hermit.knowledge.recall import search
+from hermit.knowledge.recall.view import hit_heading, with_note
 from hermit.model.cards.card import DISTILLATION, Entry
 from hermit.model.errors import Refusal
 from hermit.model.knowledge.forgetting import states
@@ -30,15 +31,15 @@ def recall(state: HomeState, caller: Entry, call: Recall) -> str:
     question = search.read_query(
         call.query, state.now, config.zone, kind=call.kind, since=call.since, until=call.until
     )
-    hits = search.recall(home, question, may_read_chat=caller.is_chat)
-    results = "\n\n".join(_hit_text(state, hit) for hit in hits) or "Nothing has those words."
-    screened = screen(results, state.secrets.values)
+    results = search.recall(home, question, may_read_chat=caller.is_chat)
+    text = with_note([_hit_text(state, hit) for hit in results.hits], results)
+    screened = screen(text, state.secrets.values)
     return f"{WARNING}\n\n{screened.text}" if screened.suspects else screened.text
 
 
 def _hit_text(state: HomeState, hit: Hit) -> str:
-    day = hit.at.astimezone(state.board.config.zone).date()
-    heading = one_line(f"{hit.kind} {hit.id}, {day}, in {state.home.root / hit.path}")
+    zone = state.board.config.zone
+    heading = one_line(f"{hit_heading(hit, zone)}, in {state.home.root / hit.path}")
     return "\n".join([heading, *map(quoted, filter(None, dict.fromkeys([hit.title, hit.snippet])))])
 
 

@@ -25,13 +25,19 @@ MODULES = {
     "homeassistant": ["httpx", "websockets"],
     "fitness": ["stravalib"],
     "forge": ["httpx"],
+    "semantic": ["huggingface_hub", "numpy", "tokenizers"],
     "ray": ["ray"],
 }
 
 
+def is_installed(extra: str) -> bool:
+    """Return whether an extra's libraries are there, without importing them."""
+    return all(map(find_spec, MODULES[extra]))
+
+
 def require_extra(extra: str, error: type[BaseException] = Refusal) -> None:
     """Raise `error`, with the command that installs it, unless an extra is installed."""
-    if not all(map(find_spec, MODULES[extra])):
+    if not is_installed(extra):
         raise error(f"the extra `{extra}` is not installed; run `hermit extra.add {extra}`")
 
 

@@ -1,6 +1,7 @@
 """Defines `hermit recall`, which searches everything that the home remembers."""
 
 import os
+import sys
 from datetime import UTC, datetime
 
 from invoke.context import Context
@@ -38,8 +39,10 @@ def recall(
         query, datetime.now(UTC), zone, kind=kind, since=since, until=until, limit=most
     )
     is_operator = not os.environ.get("HERMIT_SESSION")
-    hits = search.recall(home, question, may_read_chat=is_operator)
+    hits, note = search.recall(home, question, may_read_chat=is_operator)
     if json:
         print_json([hit_json(hit) for hit in hits])
     else:
         print_lines(hit_lines(hits, zone, Terminal.current()))
+    if note:
+        print(note, file=sys.stderr)

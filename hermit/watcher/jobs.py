@@ -8,6 +8,7 @@ from hermit.channels.job import ChannelsJob
 from hermit.channels.ping_job import PingJob
 from hermit.forges.job import ForgesJob
 from hermit.heartbeat.job import HeartbeatJob
+from hermit.knowledge.recall.semantic.job import RecallIndexJob
 from hermit.knowledge.retention import RetentionJob
 from hermit.periodic_job import NextRun, PeriodicJob, Transact
 from hermit.proposals.signals import SignalsJob
@@ -54,6 +55,7 @@ class PeriodicJobs:
             ReflectionJob(),
             WatchesJob(wake),
             PingJob(),
+            RecallIndexJob(),
         ]
         long_running = [] if until_idle else long_running
         # The channels come last, so that they deliver the notices that the other jobs post.

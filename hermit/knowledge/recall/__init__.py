@@ -1,1 +1,1 @@
-"""Provides full-text search of a home's cards, sessions, proposals, pages and chat."""
+"""Searches a home's cards, sessions, proposals, pages and chat."""

@@ -1,4 +1,4 @@
-"""The queries and results of recall, the full-text search of a home."""
+"""The queries and results of recall, the search of a home."""
 
 from datetime import datetime, tzinfo
 from enum import StrEnum, auto
@@ -64,7 +64,14 @@ class Hit:
     title: str
     snippet: str
     at: datetime
-    terms: int  # how many of the query's terms it contains
+    terms: int  # how many of the query's terms it contains; none if only its meaning matched
+
+
+class Results(NamedTuple):
+    """The answer to a search."""
+
+    hits: list[Hit]  # best first
+    note: str | None = None  # why records may be missing, and what helps
 
 
 def read_kinds(typed: str | None) -> tuple[RecordType, ...]:

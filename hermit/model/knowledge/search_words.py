@@ -9,6 +9,8 @@ from typing import NamedTuple
 # Separates the characters of a script that has no spaces, so that a word is searched as a phrase.
 GAP = "\x1f"
 _MOST_TERMS = 40
+_CODE = r"\d{3}|\w_\w|[A-Z]{5}|[a-z]{2}[A-Z][a-z]|\b[A-Z]+\d+\b"
+_AROUND_A_NAME = "\"'`()[].,:;!?"
 
 _HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
 _HIRAGANA, _KATAKANA = "\u3041-\u309f", "\u30a1-\u30fa\u30fc-\u30ff"
@@ -103,6 +105,21 @@ def terms_of(question: str) -> Terms:
     joined = (" ".join(parts) for each in question.split() if len(parts := words_of(each)) > 1)
     framing = [*(term for term in significant if term not in subject), *map(spaced, joined)]
     return Terms(_distinct(subject), _distinct(framing))
+
+
+def names_in(question: str) -> tuple[str, ...]:
+    """Return the parts of a question that could be a record's id, such as `fix-login`."""
+    parts = [each.strip(_AROUND_A_NAME) for each in question.split()]
+    return _distinct(each for each in parts if len(parts) == 1 or re.search(r"[\d_-]", each))
+
+
+def exact_phrases(question: str) -> tuple[str, ...]:
+    """Return the phrases that the asker probably copied: the whole question, and its codes.
+
+    A code is a part such as `PROP-001`, `504`, `max_size`, `ENOSPC` or `KeyError`.
+    """
+    codes = [each for each in question.split() if re.search(_CODE, each)]
+    return _distinct(filter(None, (spaced(" ".join(words_of(e))) for e in (question, *codes))))
 
 
 def _distinct(terms: Iterable[str]) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from hermit.model.fields.records import record
 
 @record
 class Recall:
-    """Search past cards, sessions, proposals and pages. It matches words, not meanings."""
+    """Search past cards, sessions, proposals and pages. If nothing fits, try other words."""
 
     query: str = key(Text(), "A question, or some words.")
     kind: str | None = key(

@@ -20,6 +20,7 @@ from hermit.reports.doctor import (
     forge_checks,
     login_checks,
     project_checks,
+    recall_checks,
     sandbox_checks,
     watcher_checks,
 )
@@ -200,6 +201,7 @@ _HOME_CHECKS = {
     "secrets": _secrets,
     "schemas": _schemas,
     "state_directory": _state_directory,
+    "recall": recall_checks.recall_model,
     "installation": watcher_checks.installation,
 }
 _BOARD_CHECKS = {

@@ -21,6 +21,7 @@ def knowledge_page(page_context: PageContext, query: Query) -> Context:
         "memory": operator_notes(state, MEMORY).strip(),
         "kinds": list(RecordType),
         "hits": None,
+        "note": None,
         "refusal": None,
     }
     if not (text := query.get("query", "").strip()):
@@ -33,10 +34,10 @@ def knowledge_page(page_context: PageContext, query: Query) -> Context:
             kind=query.get("kind"),
             limit=_MOST_HITS,
         )
-        hits = search.recall(state.home, question, may_read_chat=True)
+        hits, note = search.recall(state.home, question, may_read_chat=True)
     except Refusal as refusal:
         return shown | {"refusal": str(refusal)}
-    return shown | {"hits": [(hit, _address_of(page_context, hit)) for hit in hits]}
+    return shown | {"hits": [(hit, _address_of(page_context, hit)) for hit in hits], "note": note}
 
 
 def _address_of(page_context: PageContext, hit: Hit) -> str | None:

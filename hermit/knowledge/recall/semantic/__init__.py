@@ -1,0 +1,1 @@
+"""Provides recall by meaning, which needs the extra `semantic` and its model."""

@@ -1,0 +1,131 @@
+"""Installs the model for recall by meaning, from Hugging Face or from a folder.
+
+`hermit extra.add semantic` runs this as a program. No other part of Hermit downloads a model.
+"""
+
+import hashlib
+import json
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from hermit.knowledge.recall.semantic.encoder import Encoder
+from hermit.knowledge.recall.semantic.indexer import start_indexer
+from hermit.knowledge.recall.semantic.installed_model import (
+    BAD_FILES,
+    MODEL_FILE,
+    InstalledModel,
+    ModelUnusable,
+    installed_model,
+    model_folder,
+)
+from hermit.knowledge.recall.semantic.tokenizing import move_vocabulary
+from hermit.model.errors import Refusal
+from hermit.model.text import one_line
+from hermit.store.home import find_home
+from hermit.system.locks import locked
+
+DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+FILES = ("config.json", "1_Pooling/config.json", "tokenizer.json", "model.safetensors")
+# No question here is about any of the statements. They show what a model makes of unrelated texts.
+UNRELATED_QUESTIONS = (
+    *("when does the ferry leave?", "who painted the ceiling?", "the rules of chess"),
+    *("how deep is the lake?", "why did the volcano erupt?", "my old violin"),
+    *("what did we decide about the fence?", "where do penguins nest?", "compiler warnings"),
+    *("which team won the final?", "a knitting pattern", "how do I sharpen a saw?"),
+)
+UNRELATED_STATEMENTS = (
+    *("Order more printer paper", "The committee meets again in spring, with two new members."),
+    *("Rename the helper function", "Add the onions, and fry them gently until they are soft."),
+    *("The history of the alphabet", "Wheat prices fell after a good harvest in the north."),
+    *("Water the orchids", "The telescope was pointed at Saturn for most of the night."),
+    *("Iron the shirts", "She learned to speak Swahili while she worked as a nurse."),
+    *("Count the votes again", "The museum's lift is out of order, so please use the stairs."),
+)
+
+
+def main() -> None:
+    """Install the model that the first argument names, or if that is empty, see that there is one."""
+    try:
+        model = install(sys.argv[1]) if sys.argv[1] else _working_model() or install(DEFAULT_MODEL)
+    except (Refusal, OSError) as error:
+        sys.exit(f"hermit: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    print(f"Recall searches by meaning too, with {model.source}, in {model_folder()}.")
+    with suppress(Refusal):  # outside a home, each watcher or first search starts it
+        start_indexer(find_home())
+        print("This home's records are being indexed in the background.")
+
+
+def _working_model() -> InstalledModel | None:
+    with suppress(ModelUnusable):
+        if model := installed_model():
+            model.load()
+            return model
+    return None
+
+
+def install(source: str) -> InstalledModel:
+    """Install a model in place of the present one, which stays if the new one does not work."""
+    folder = model_folder()
+    staged = folder.with_suffix(".new")
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    busy = Refusal("another hermit process is installing a model; wait for it to end")
+    with locked(folder.with_suffix(".lock"), busy=busy):
+        shutil.rmtree(staged, ignore_errors=True)
+        try:
+            if (local := Path(source).expanduser().absolute()).is_dir():
+                source = str(local)
+                _copy(local, staged)
+            else:
+                _download(source, staged)
+            model = _prepare(source, staged)
+            shutil.rmtree(folder, ignore_errors=True)
+            staged.rename(folder)
+        finally:
+            shutil.rmtree(staged, ignore_errors=True)
+    return model
+
+
+def _copy(source: Path, staged: Path) -> None:
+    for name in FILES:
+        if not (source / name).is_file():
+            raise Refusal(f"{source} has no {name}; a model's folder needs {', '.join(FILES)}")
+        (staged / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, staged / name)
+
+
+def _download(name: str, staged: Path) -> None:
+    from huggingface_hub import hf_hub_download
+
+    print(f"Fetching {name} from Hugging Face.", flush=True)
+    for file in FILES:
+        try:
+            hf_hub_download(name, file, local_dir=staged)
+        except Exception as error:  # those of the hub, its HTTP client and proxies share no base
+            cause = f"{name} is no folder, and its {file} could not be fetched"
+            reason = one_line(str(error.__cause__ or error), 200)
+            fix = "check the name and the network, or give --model a folder that holds the model"
+            raise Refusal(f"{cause} ({reason}); {fix}") from None
+
+
+def _prepare(source: str, folder: Path) -> InstalledModel:
+    """Make a model's files ready for use, try the model, and write down the facts about it."""
+    digest = hashlib.sha256()
+    for name in FILES:
+        with open(folder / name, "rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    try:
+        move_vocabulary(folder)
+        encoder = Encoder(folder)
+        products = encoder.encode(UNRELATED_QUESTIONS) @ encoder.encode(UNRELATED_STATEMENTS).T
+        if not products.std() > 1e-4:
+            raise ValueError("it gives every text the same vector")
+    except BAD_FILES as error:
+        cause = f"{source} cannot be used ({one_line(str(error), 200)})"
+        raise Refusal(f"{cause}; choose a BERT or XLM-RoBERTa sentence-transformers model") from None
+    model = InstalledModel(source, digest.hexdigest(), products.mean().item(), products.std().item())
+    (folder / MODEL_FILE).write_text(json.dumps(model._asdict()))
+    return model
