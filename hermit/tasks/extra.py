@@ -21,7 +21,11 @@ def add(c: Context, names: str, dry_run: bool = False, model: str | None = None)
     For the extra `semantic`, also fetch the model with which recall searches by meaning.
     """
     from hermit.actions.commands import require_operator
-    from hermit.knowledge.recall.semantic.installed_model import HOW_TO_ADD, MODEL_FILE, model_folder
+    from hermit.knowledge.recall.semantic.installed_model import (
+        HOW_TO_ADD,
+        MODEL_FILE,
+        model_folder,
+    )
     from hermit.store import extras
 
     require_operator()

@@ -46,7 +46,10 @@ def tiny_model(folder, synonyms=SYNONYMS, width=64):
     files = {
         "config.json": {"model_type": "bert", "hidden_act": "gelu", "layer_norm_eps": 1.0}
         | {"num_hidden_layers": 1, "num_attention_heads": 2},
-        "1_Pooling/config.json": {"pooling_mode_cls_token": False, "pooling_mode_mean_tokens": True},
+        "1_Pooling/config.json": {
+            "pooling_mode_cls_token": False,
+            "pooling_mode_mean_tokens": True,
+        },
         "tokenizer.json": {
             "version": "1.0",
             "added_tokens": [],

@@ -1,7 +1,7 @@
 """Measures how often recall has the right record in its top three, for docs/learning/knowledge.md.
 
-Run `python -m tools.bench.recall_quality [--tuning] [MODEL ...]`, where a model is a name on Hugging
-Face or a folder. With `--tuning` it asks the tuning questions, and not those that are held out.
+Run `python -m tools.bench.recall_quality [--tuning] [MODEL ...]`, where a model is a name on
+Hugging Face or a folder. With `--tuning` it asks the tuning questions, not the held-out ones.
 """
 
 import argparse
@@ -67,7 +67,11 @@ def answered(home, *, tuning=False):
 def report(what, groups):
     everything = [each for group in groups.values() for each in group.values()]
     cells = (f"{sum(group.values())} of {len(group)}" for group in groups.values())
-    row(what, *cells, f"{sum(everything)} of {len(everything)}, {sum(everything) / len(everything):.0%}")
+    row(
+        what,
+        *cells,
+        f"{sum(everything)} of {len(everything)}, {sum(everything) / len(everything):.0%}",
+    )
 
 
 def main():

@@ -7,11 +7,22 @@ from itertools import islice
 
 from hermit.knowledge.recall import tables
 from hermit.knowledge.recall.index import RecallIndex, drop_chat_index, indexes_of
-from hermit.knowledge.recall.semantic.installed_model import HOW_TO_ADD, ModelUnusable, installed_model
+from hermit.knowledge.recall.semantic.installed_model import (
+    HOW_TO_ADD,
+    ModelUnusable,
+    installed_model,
+)
 from hermit.knowledge.recall.settings import recall_settings
 from hermit.model.errors import Refusal
 from hermit.model.fields.past_times import read_moment
-from hermit.model.knowledge.recall import LONGEST_QUERY, Hit, RecallQuery, RecordType, Results, read_kinds
+from hermit.model.knowledge.recall import (
+    LONGEST_QUERY,
+    Hit,
+    RecallQuery,
+    RecordType,
+    Results,
+    read_kinds,
+)
 from hermit.model.knowledge.search_words import Terms, terms_of
 from hermit.store.home import Home
 

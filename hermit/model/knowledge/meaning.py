@@ -16,7 +16,7 @@ _PARAGRAPH_OR_ITEM = r"\n[ \t]*\n|\n(?=[ \t]*[-*+] )"
 
 # These were chosen on the tuning half of tools/bench/recall_questions.yaml.
 CLOSE_ENOUGH = 1.5
-_WORTH_OF_ALL_WORDS = 4.0
+_WORTH_OF_ALL_WORDS = 3.0
 
 
 def passages_of(record: RecallRecord) -> list[str]:
@@ -43,7 +43,10 @@ def _wrapped(text: str) -> list[str]:
 
 
 def texts_to_encode(record: RecallRecord) -> list[str]:
-    """Return the texts that get a vector: each passage, the first under the title, then the title."""
+    """Return the texts that get a vector: each passage, and last the title.
+
+    The first passage is read under the title.
+    """
     first, *others = passages_of(record)
     title = record.title[:_PASSAGE_CHARACTERS]
     return [f"{title}\n{first}".strip(), *others, *([title] if title and first else [])]

@@ -110,5 +110,6 @@ def _map_weights(file: Path) -> dict[str, NDArray[np.generic]]:
 
 def _as_floats(values: NDArray[np.generic]) -> Floats:
     if values.dtype == _STORED_AS["BF16"]:  # which is the upper half of a float32
-        return np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
+        bits: NDArray[np.uint32] = np.left_shift(values, 16, dtype=np.uint32)
+        return bits.view(np.float32)
     return np.require(values, np.float32, ["ALIGNED"])

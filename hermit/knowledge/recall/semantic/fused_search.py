@@ -85,7 +85,9 @@ class _FusedSearch:
             else:
                 passages = passages_of(tables.record_of(database, number))
                 nearest = file.nearest_text(digests[number], self._vector)
-                passage = passages[nearest if nearest < len(passages) else 0]  # else it is the title
+                passage = passages[
+                    nearest if nearest < len(passages) else 0
+                ]  # else it is the title
             hits.append((its, tables.hit(database, number, self._terms, passage)))
         return _Found(hits, sum(digest in waiting for digest in digests.values()) if waiting else 0)
 

@@ -61,7 +61,7 @@ def main() -> None:
 
 
 def index_all(home: Home) -> None:
-    """Make all the missing vectors. A change of the model or the config applies to the next batch."""
+    """Make all the missing vectors. A new model or config applies from the next batch."""
     while model := installed_model():
         indexes = indexes_of(home, with_chat=recall_settings(home).channel_log)
         if not sum(_index_batch(index, model) for index in indexes):

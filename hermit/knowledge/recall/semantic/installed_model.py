@@ -1,4 +1,4 @@
-"""Finds the model that `hermit extra.add semantic` has installed, which all of a user's homes share.
+"""Finds the model that `hermit extra.add semantic` has installed for all of a user's homes.
 
 This module loads no large library, so any command and the watcher may import it.
 """

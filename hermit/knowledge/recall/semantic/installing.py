@@ -46,7 +46,7 @@ UNRELATED_STATEMENTS = (
 
 
 def main() -> None:
-    """Install the model that the first argument names, or if that is empty, see that there is one."""
+    """Install the model that the first argument names. If that is empty, keep a working one."""
     try:
         model = install(sys.argv[1]) if sys.argv[1] else _working_model() or install(DEFAULT_MODEL)
     except (Refusal, OSError) as error:
@@ -125,7 +125,11 @@ def _prepare(source: str, folder: Path) -> InstalledModel:
             raise ValueError("it gives every text the same vector")
     except BAD_FILES as error:
         cause = f"{source} cannot be used ({one_line(str(error), 200)})"
-        raise Refusal(f"{cause}; choose a BERT or XLM-RoBERTa sentence-transformers model") from None
-    model = InstalledModel(source, digest.hexdigest(), products.mean().item(), products.std().item())
+        raise Refusal(
+            f"{cause}; choose a BERT or XLM-RoBERTa sentence-transformers model"
+        ) from None
+    model = InstalledModel(
+        source, digest.hexdigest(), products.mean().item(), products.std().item()
+    )
     (folder / MODEL_FILE).write_text(json.dumps(model._asdict()))
     return model

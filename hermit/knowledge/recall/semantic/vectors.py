@@ -79,7 +79,7 @@ class VectorFile:
         return int(_products(row[0], question).argmax()) if row else 0
 
     def _use(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Run `work` in a transaction. A file that is damaged, or another model's, starts afresh."""
+        """Run `work` in a transaction. A damaged file, or another model's, starts afresh."""
         try:
             with suppress(*DAMAGE, IndexError):
                 return self._transact(work)
