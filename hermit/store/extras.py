@@ -25,7 +25,7 @@ MODULES = {
     "homeassistant": ["httpx", "websockets"],
     "fitness": ["stravalib"],
     "forge": ["httpx"],
-    "semantic": ["huggingface_hub", "numpy", "tokenizers"],
+    "semantic": ["huggingface_hub", "numpy", "threadpoolctl", "tokenizers"],
     "ray": ["ray"],
 }
 

@@ -12,7 +12,7 @@ from hermit.tasks.cli.command import command, print_lines
 
 @command(
     names="An extra, several with commas between them, or all.",
-    model="For semantic: another model, as its name on Hugging Face or as a folder.",
+    model="For semantic: another model, as a name on Hugging Face or a folder; or default.",
     dry_run="Print the installer's command, and do not run it.",
 )
 def add(c: Context, names: str, dry_run: bool = False, model: str | None = None) -> None:
@@ -21,9 +21,9 @@ def add(c: Context, names: str, dry_run: bool = False, model: str | None = None)
     For the extra `semantic`, also fetch the model with which recall searches by meaning.
     """
     from hermit.actions.commands import require_operator
-    from hermit.knowledge.recall.semantic.installed_model import (
+    from hermit.knowledge.recall.semantic.installed_models import (
         HOW_TO_ADD,
-        MODEL_FILE,
+        MANIFEST,
         model_folder,
     )
     from hermit.store import extras
@@ -41,7 +41,7 @@ def add(c: Context, names: str, dry_run: bool = False, model: str | None = None)
         raise Refusal("the installer failed; its own words are above")
     if "semantic" in wanted:
         _install_model(model)
-    elif "all" in wanted and not (model_folder() / MODEL_FILE).exists():
+    elif "all" in wanted and not (model_folder() / MANIFEST).exists():
         print_lines([HOW_TO_ADD])
 
 

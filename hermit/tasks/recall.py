@@ -27,14 +27,16 @@ def recall(
 ) -> None:
     """Search cards, sessions, proposals, knowledge and chat."""
     from hermit.knowledge.recall import search
-    from hermit.knowledge.recall.settings import recall_settings
     from hermit.knowledge.recall.view import hit_json, hit_lines
     from hermit.store.home import find_home
+    from hermit.store.scan.index import Index
+    from hermit.store.transaction.transaction import read_home
     from hermit.system.terminal import Terminal
 
     most = whole_number("--limit", limit) or 2**31
     home = find_home()
-    zone = recall_settings(home).zone
+    with Index(home) as index:
+        zone = read_home(index).board.config.zone  # this also learns which secrets to redact
     question = search.read_query(
         query, datetime.now(UTC), zone, kind=kind, since=since, until=until, limit=most
     )

@@ -1,6 +1,7 @@
 """Measures the figures in docs/learning/knowledge.md.
 
-Run `python -m tools.bench.recall` on an idle machine.
+Run `python -m tools.bench.recall [RECORDS]` on an idle machine. It fetches the default models. So as
+not to wait for the indexer, it gives the records random vectors, which are as slow to search.
 """
 
 import os
@@ -11,6 +12,16 @@ import time
 from datetime import date, timedelta
 from itertools import accumulate
 
+from hermit.knowledge.recall import tables
+from hermit.knowledge.recall.index import indexes_of
+from hermit.knowledge.recall.semantic import indexer
+from hermit.knowledge.recall.semantic.embedder import Embedder
+from hermit.knowledge.recall.semantic.installed_models import MANIFEST, model_folder
+from hermit.knowledge.recall.semantic.installing import install
+from hermit.knowledge.recall.semantic.vectors import VectorFile
+from hermit.store.home import Home
+from hermit.system.locks import locked
+from tests.support.recall_models import HUB_VARIABLES
 from tests.support.rig import TempHome
 from tools.bench.timing import INVOKE, ROUNDS, report, seconds
 from tools.scratch_user import scratch_user
@@ -47,6 +58,7 @@ def fill(home, records):
     home.git("add", "--all")
     home.git("-c", "gc.auto=0", "commit", "--quiet", "--message", "A year")
     time.sleep(2.5)  # until the files' stamps can be trusted
+    seconds([*INVOKE, "watcher.run", "--until-idle"], home.root)  # it takes in the new cards
 
 
 def timed(command, folder):
@@ -68,8 +80,39 @@ def measure(what, home, question, prepare=lambda number: None):
     report("  of the processor's time", [each[1] for each in added], 200)
 
 
+def give_vectors(home, model):
+    """Give each record as many vectors as the indexer would, but random ones."""
+    (index,) = indexes_of(home, with_chat=False)
+    file, chance = VectorFile(index.folder, model), random.Random(1)
+
+    def missing_texts(database):
+        digests = tables.digests(database)
+        return indexer.newest_texts(database, digests, file.keep_only(digests.values()), -1)
+
+    width = len(Embedder(model).question("."))
+    values = bytes(value % 256 for value in range(-8, 8)) * 16
+    texts = index.use(missing_texts)
+    file.add({key: chance.randbytes(width * len(texts[key])).translate(values) for key in texts})
+    print(f"{sum(map(len, texts.values())):,} vectors")
+
+
+def measure_meaning(what, home, question, prepare=lambda number: None):
+    """Print what the model adds to a search. Searches with and without it take turns."""
+    added, file = [], model_folder() / MANIFEST
+    for number in range(ROUNDS):
+        prepare(2 * number)
+        both = timed([*INVOKE, "recall", question], home.root)
+        hidden = file.rename(file.with_suffix(".hidden"))
+        prepare(2 * number + 1)
+        words = timed([*INVOKE, "recall", question], home.root)
+        hidden.rename(file)
+        added.append((both[0] - words[0], both[1] - words[1]))
+    report(f"added by meaning, {what}", [each[0] for each in added], 500)
+    report("  of the processor's time", [each[1] for each in added], 500)
+
+
 def main(records):
-    with scratch_user() as user, TempHome.hatch(user / "home") as home:
+    with scratch_user(**HUB_VARIABLES) as user, TempHome.hatch(user / "home") as home:
         fill(home, records)
         print(f"{records:,} records, {ROUNDS} rounds, {os.cpu_count()} cores")
         built = timed([*INVOKE, "recall", "word1"], home.root)
@@ -78,11 +121,20 @@ def main(records):
             measure(what, home, question)
 
         def commit_a_card(number):
-            home.card(f"new-{number}", "done")
+            home.card(f"new-{time.time_ns()}", "done", body=f"{WORDS[number]} {time.time_ns()}")
             home.git("add", "board/done")
             home.git("-c", "gc.auto=0", "commit", "--quiet", "--message", "A card")
 
         measure("after a commit", home, QUESTIONS["two ordinary words"], commit_a_card)
+
+        model, opened = install("default"), Home.at(home.root)
+        # No indexer can start, so the searches have the machine to themselves.
+        with locked(opened.private / indexer.LOCK, busy=RuntimeError()):
+            measure_meaning("with no vectors yet", home, QUESTIONS["two ordinary words"])
+            give_vectors(opened, model)
+            for what, question in QUESTIONS.items():
+                measure_meaning(what, home, question)
+            measure_meaning("after a commit", home, QUESTIONS["two ordinary words"], commit_a_card)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Measures how often recall has the right record in its top three, for docs/learning/knowledge.md.
 
-Run `python -m tools.bench.recall_quality [--tuning] [MODEL ...]`, where a model is a name on
-Hugging Face or a folder. With `--tuning` it asks the tuning questions, not the held-out ones.
+Run `python -m tools.bench.recall_quality [--tuning] [MODEL ...]`, where a model is as for
+`extra.add --model`. With `--tuning` it asks the tuning questions, not the held-out ones.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 
 from hermit.knowledge.recall import search
 from hermit.knowledge.recall.semantic.indexer import index_all
-from hermit.knowledge.recall.semantic.installing import DEFAULT_MODEL, install
+from hermit.knowledge.recall.semantic.installing import install
 from hermit.model.knowledge.recall import RecallQuery
 from hermit.store.home import Home
 from tests.support.recall_models import HUB_VARIABLES
@@ -58,9 +58,9 @@ def answered(home, *, tuning=False):
     return {
         group: {
             text: is_answered(text, ids, 1 if group == EXACT else 3)
-            for text, ids in questions[0 if tuning else 1 :: 2]
+            for text, ids in questions
         }
-        for group, questions in SET["questions"].items()
+        for group, questions in SET["tuning" if tuning else "held_out"].items()
     }
 
 
@@ -77,11 +77,11 @@ def report(what, groups):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("models", nargs="*", default=[DEFAULT_MODEL])
+    parser.add_argument("models", nargs="*", default=["default"])
     options = parser.parse_args()
     with scratch_user(**HUB_VARIABLES) as user, TempHome.hatch(user / "home") as home:
         fill(home)
-        heading("", *SET["questions"], "all")
+        heading("", *SET["tuning"], "all")
         report("words only", answered(home, tuning=options.tuning))
         for model in options.models:
             install(model)

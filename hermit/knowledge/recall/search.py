@@ -7,10 +7,10 @@ from itertools import islice
 
 from hermit.knowledge.recall import tables
 from hermit.knowledge.recall.index import RecallIndex, drop_chat_index, indexes_of
-from hermit.knowledge.recall.semantic.installed_model import (
+from hermit.knowledge.recall.semantic.installed_models import (
     HOW_TO_ADD,
     ModelUnusable,
-    installed_model,
+    installed_models,
 )
 from hermit.knowledge.recall.settings import recall_settings
 from hermit.model.errors import Refusal
@@ -64,10 +64,10 @@ def recall(home: Home, question: RecallQuery, *, may_read_chat: bool) -> Results
         return Results([])
     indexes = indexes_of(home, with_chat=may_read_chat and is_logged)
     try:
-        if model := installed_model():
+        if models := installed_models():
             from hermit.knowledge.recall.semantic.fused_search import search
 
-            return search(home, indexes, model, question, terms)
+            return search(home, indexes, models, question, terms)
     except ModelUnusable as error:
         return Results(_by_words(indexes, question, terms), f"Only words were searched: {error}")
     hits = _by_words(indexes, question, terms)

@@ -9,6 +9,7 @@ from hashlib import blake2b
 from hermit.model.knowledge.recall import Hit, RecallQuery, RecallRecord, RecordType
 from hermit.model.knowledge.search_words import GAP, Terms, other_spellings, spaced
 from hermit.model.text import one_line, printable
+from hermit.system.display import shown
 
 # Raise it when the tables, or the text that goes into them, change.
 VERSION = 2
@@ -45,7 +46,7 @@ SELECT number FROM records WHERE number IN (SELECT value FROM json_each(?))
 ORDER BY kind = 'knowledge' DESC, at DESC LIMIT ?
 """
 _RECORD = """
-SELECT path, kind, id, at, title FROM records JOIN words ON words.rowid = number WHERE number = ?
+SELECT kind, id, at, title, text FROM records JOIN words ON words.rowid = number WHERE number = ?
 """
 _SNIPPET = "SELECT snippet(words, 1, '', '', '…', ?) FROM words(?) WHERE rowid = ?"
 _SNIPPET_WORDS, _SNIPPET_CHARACTERS = 28, 60
@@ -86,18 +87,23 @@ def best(database: sqlite3.Connection, question: RecallQuery, terms: Terms) -> l
 
 def hit(database: sqlite3.Connection, number: int, terms: Terms, snippet: str = "") -> Hit:
     """Return a record as a result. By default, its snippet is the passage that has the terms."""
-    path, kind, id, at, title = database.execute(_RECORD, (number,)).fetchone()
-    if not snippet:
+    (path,) = database.execute("SELECT path FROM records WHERE number = ?", (number,)).fetchone()
+    record = record_of(database, number)
+    # Redact before any cut, or half of a secret could stay.
+    title, text = shown(record.title), shown(record.text)
+    if text != record.text:
+        snippet = text
+    elif not snippet:
         match = _match(terms)
         length = _SNIPPET_CHARACTERS if GAP in match else _SNIPPET_WORDS
         (snippet,) = database.execute(_SNIPPET, (length, match, number)).fetchone() or ("",)
     return Hit(
-        kind=RecordType(kind),
-        id=id,
+        kind=record.kind,
+        id=record.id,
         path=path,
         title=one_line(title, 200),
         snippet=one_line(snippet, 600) or one_line(title, 600),
-        at=datetime.fromtimestamp(at, UTC),
+        at=record.at,
         terms=sum(has(database, number, term) for term in terms.subject),
     )
 
@@ -132,8 +138,7 @@ def newest(database: sqlite3.Connection, numbers: Iterable[int], limit: int) -> 
 
 def record_of(database: sqlite3.Connection, number: int) -> RecallRecord:
     """Return a record as it was put into the index."""
-    _, kind, id, at, title = database.execute(_RECORD, (number,)).fetchone()
-    (text,) = database.execute("SELECT text FROM words WHERE rowid = ?", (number,)).fetchone()
+    kind, id, at, title, text = database.execute(_RECORD, (number,)).fetchone()
     return RecallRecord(
         kind=RecordType(kind),
         id=id,

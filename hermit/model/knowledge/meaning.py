@@ -14,7 +14,7 @@ _PASSAGE_CHARACTERS = 500
 _MOST_PASSAGES, _MOST_PASSAGES_OF_A_PAGE = 4, 300
 _PARAGRAPH_OR_ITEM = r"\n[ \t]*\n|\n(?=[ \t]*[-*+] )"
 
-# These were chosen on the tuning half of tools/bench/recall_questions.yaml.
+# These were chosen on the tuning questions of tools/bench/recall_questions.yaml.
 CLOSE_ENOUGH = 1.5
 _WORTH_OF_ALL_WORDS = 3.0
 

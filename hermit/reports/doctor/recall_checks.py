@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hermit.knowledge.recall.semantic.installed_model import ModelUnusable, installed_model
+from hermit.knowledge.recall.semantic.installed_models import ModelUnusable, installed_models
 from hermit.store.home import Home
 from hermit.views.findings import Finding, ok, warning
 
@@ -10,9 +10,9 @@ from hermit.views.findings import Finding, ok, warning
 def recall_model(home: Home) -> Iterator[Finding]:
     """Check that the model loads. To have none is no fault, since recall then matches words."""
     try:
-        if model := installed_model():
-            model.load()
-            yield ok("recall", f"recall searches by words and by meaning, with {model.source}")
+        if models := installed_models():
+            models.check()
+            yield ok("recall", f"recall searches by words and by meaning, with {models.names}")
         else:
             yield ok("recall", "recall matches only words; hermit extra.add semantic adds meaning")
     except ModelUnusable as error:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from hermit.knowledge.recall.semantic.tokenizing import tokenize
 
@@ -37,11 +38,13 @@ class Encoder:
         self._folder = folder
         stored = _map_weights(folder / "model.safetensors")
         self._words = stored.pop(_WORDS)
+        self.width: int = self._words.shape[1]  # of a vector
         self._weights = {name: _as_floats(values) for name, values in stored.items()}
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Return a matrix with one row for each text: its vector, whose length is 1."""
-        return np.array([self._vector(tokens) for tokens in tokenize(self._folder, texts)])
+        with threadpool_limits(1):  # on a busy machine, more threads make this many times slower
+            return np.array([self._vector(tokens) for tokens in tokenize(self._folder, texts)])
 
     def _vector(self, tokens: list[int]) -> Floats:
         positions = self._weights["embeddings.position_embeddings.weight"][self._first_position :]

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from hermit.knowledge.recall import tables
 from hermit.knowledge.recall.index import RecallIndex
+from hermit.knowledge.recall.semantic.embedder import Embedder
 from hermit.knowledge.recall.semantic.indexer import last_failure, newest_texts, start_indexer
-from hermit.knowledge.recall.semantic.installed_model import InstalledModel
-from hermit.knowledge.recall.semantic.vectors import VectorFile, encode_records
+from hermit.knowledge.recall.semantic.installed_models import InstalledModels
+from hermit.knowledge.recall.semantic.vectors import VectorFile
 from hermit.model.knowledge.meaning import CLOSE_ENOUGH, Evidence, passages_of, rarity
 from hermit.model.knowledge.recall import Hit, RecallQuery, Results
 from hermit.model.knowledge.search_words import Terms, exact_phrases, names_in
@@ -20,8 +21,9 @@ from hermit.model.text import counted, printable
 from hermit.store.home import Home
 
 _CANDIDATES = 30  # that each way of searching offers, at least
-# A search encodes this many new texts itself, and leaves any others to the indexer.
-_TEXTS_IN_A_SEARCH = 6
+# A search encodes this much new text itself, and leaves the rest to the indexer. Each text also
+# counts for a fixed number of characters, since even the shortest takes a pass through the models.
+_CHARACTERS_IN_A_SEARCH, _CHARACTERS_OF_A_PASS = 700, 100
 _MOST_OF_THE_WORDS = 0.5
 
 
@@ -35,60 +37,53 @@ class _Found(NamedTuple):
 def search(
     home: Home,
     indexes: list[RecallIndex],
-    model: InstalledModel,
+    models: InstalledModels,
     question: RecallQuery,
     terms: Terms,
 ) -> Results:
     """Search the indexes, and start the indexer if records lack vectors. Raises `ModelUnusable`."""
-    fused = _FusedSearch(model, question, terms)
-    found = [each.use(partial(fused.run, VectorFile(each.folder, model))) for each in indexes]
+    fused = _FusedSearch(Embedder(models), question, terms)
+    found = [each.use(partial(fused.run, VectorFile(each.folder, models))) for each in indexes]
     ranked = (pair for each in found for pair in each.hits)
     best = heapq.nlargest(question.limit, ranked, key=lambda pair: pair[0].rank)
     hits = [hit for _, hit in best]
     if not (waiting := sum(each.waiting for each in found)):
         return Results(hits)
-    note = f"{counted(waiting, 'record')} can be found only by words until the indexing, which "
-    note += "runs in the background, is done."
+    note = f"Indexing goes on in the background; {counted(waiting, 'record')} can so far be found "
+    note += "only by words."
     if failure := last_failure(home):
-        note += f" Its last run failed: {failure}"
+        note += f" The last attempt failed: {failure}"
     with suppress(OSError):  # then the note stays, and the watcher tries too
         start_indexer(home)
     return Results(hits, note)
 
 
 class _FusedSearch:
-    """One question and its vector, to look for in any number of indexes."""
+    """One question, to look for in any number of indexes."""
 
-    def __init__(self, model: InstalledModel, question: RecallQuery, terms: Terms) -> None:
-        self._model, self._question, self._terms = model, question, terms
+    def __init__(self, embedder: Embedder, question: RecallQuery, terms: Terms) -> None:
+        self._embedder, self._question, self._terms = embedder, question, terms
         self._phrases = exact_phrases(question.text)
-        self._encoder = model.load()
-        (self._vector,) = self._encoder.encode([printable(question.text)])
-        self._texts_left = _TEXTS_IN_A_SEARCH
+        vector = embedder.question(printable(question.text))
+        self._closeness = partial(embedder.closeness, question=vector)
+        self._characters_left = _CHARACTERS_IN_A_SEARCH
 
     def run(self, file: VectorFile, database: sqlite3.Connection) -> _Found:
         """Return the best hits in one index."""
-        digests = tables.digests(database)
+        question, digests = self._question, tables.digests(database)
         waiting = self._encode_a_few(file, database, digests)
-        question = self._question
-        if question.kinds or question.since or question.until:
-            wanted = tables.digests(database, question)
-        else:
-            wanted = digests
-        evidence = self._weigh(database, wanted, file.similarities(self._vector), len(digests))
+        is_filtered = question.kinds or question.since or question.until
+        wanted = tables.digests(database, question) if is_filtered else digests
+        by_digest = file.closeness_of_all(self._closeness)
+        closeness = {number: by_digest.get(digest) for number, digest in wanted.items()}
+        evidence = self._weigh(database, closeness, len(digests))
         matches = (number for number, each in evidence.items() if each.is_match)
         hits = []
         for number in heapq.nlargest(question.limit, matches, key=lambda each: evidence[each].rank):
-            its = evidence[number]
-            if its.phrases or its.word_share >= _MOST_OF_THE_WORDS or digests[number] in waiting:
-                passage = ""  # the one that has the words
-            else:
-                passages = passages_of(tables.record_of(database, number))
-                nearest = file.nearest_text(digests[number], self._vector)
-                passage = passages[
-                    nearest if nearest < len(passages) else 0
-                ]  # else it is the title
-            hits.append((its, tables.hit(database, number, self._terms, passage)))
+            snippet = ""  # the passage that has the words
+            if closeness[number] is not None and evidence[number].word_share < _MOST_OF_THE_WORDS:
+                snippet = self._nearest_passage(file, database, number, digests[number])
+            hits.append((evidence[number], tables.hit(database, number, self._terms, snippet)))
         return _Found(hits, sum(digest in waiting for digest in digests.values()) if waiting else 0)
 
     def _encode_a_few(
@@ -97,49 +92,53 @@ class _FusedSearch:
         """Make the missing vectors of a few new records, and return the digests that still wait."""
         if not (missing := file.keep_only(digests.values())):
             return missing
-        chosen = {}
-        for digest, texts in newest_texts(database, digests, missing, self._texts_left).items():
-            if len(texts) <= self._texts_left:
+        chosen, most = {}, self._characters_left // _CHARACTERS_OF_A_PASS
+        for digest, texts in newest_texts(database, digests, missing, most).items():
+            cost = sum(len(text) + _CHARACTERS_OF_A_PASS for text in texts)
+            if cost <= self._characters_left:
                 chosen[digest] = texts
-                self._texts_left -= len(texts)
-        file.add(encode_records(self._encoder, chosen))
+                self._characters_left -= cost
+        file.add(self._embedder.records(chosen))
         return missing - chosen.keys()
 
     def _weigh(
-        self,
-        database: sqlite3.Connection,
-        wanted: Mapping[int, int],
-        similarities: Mapping[int, float],
-        total: int,
+        self, database: sqlite3.Connection, closeness: Mapping[int, float | None], total: int
     ) -> dict[int, Evidence]:
-        """Return the evidence for each candidate among the `wanted` records, by its number."""
+        """Return the evidence for each record that is a candidate, by its number.
+
+        `closeness` has every record within the query's filters, with None if it has no vectors.
+        """
         question = replace(self._question, limit=max(self._question.limit, _CANDIDATES))
         ids = names_in(question.text)
-        named = [each for id in ids for each in tables.with_id(database, id) if each in wanted]
-        nearest = heapq.nlargest(
-            question.limit, wanted, key=lambda number: similarities.get(wanted[number], -1.0)
-        )
+        named = [each for id in ids for each in tables.with_id(database, id) if each in closeness]
+        measured = ((value, number) for number, value in closeness.items() if value is not None)
         candidates = [
             *named,
             *tables.best(database, question, Terms(self._phrases)),
             *tables.best(database, question, self._terms),
-            *(number for number in nearest if wanted[number] in similarities),
+            *(number for _, number in heapq.nlargest(question.limit, measured)),
         ]
         weights = {
             term: rarity(tables.count_with(database, term), total) for term in self._terms.subject
         }
 
         def evidence(number: int) -> Evidence:
-            has = partial(tables.has, database, number)
-            similarity = similarities.get(wanted[number])
+            has, nearest = partial(tables.has, database, number), closeness[number]
+            found = sum(weight for term, weight in weights.items() if has(term))
             return Evidence(
                 is_named=number in named,
                 phrases=sum(map(has, self._phrases)),
-                word_share=sum(weights[t] for t in weights if has(t)) / sum(weights.values()),
+                word_share=found / sum(weights.values()),
                 # A record that waits for its vectors competes by its words.
-                closeness=CLOSE_ENOUGH
-                if similarity is None
-                else (similarity - self._model.baseline) / self._model.spread,
+                closeness=CLOSE_ENOUGH if nearest is None else nearest,
             )
 
         return {number: evidence(number) for number in dict.fromkeys(candidates)}
+
+    def _nearest_passage(
+        self, file: VectorFile, database: sqlite3.Connection, number: int, digest: int
+    ) -> str:
+        """Return the passage that is nearest to the question, or the first if the title is."""
+        passages = passages_of(tables.record_of(database, number))
+        nearest = file.nearest_text(digest, self._closeness)
+        return passages[nearest if nearest < len(passages) else 0]

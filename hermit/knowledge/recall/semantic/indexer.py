@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hermit.knowledge.recall import tables
 from hermit.knowledge.recall.index import RecallIndex, indexes_of
-from hermit.knowledge.recall.semantic.installed_model import InstalledModel, installed_model
+from hermit.knowledge.recall.semantic.installed_models import InstalledModels, installed_models
 from hermit.knowledge.recall.settings import recall_settings
 from hermit.model.knowledge.meaning import texts_to_encode
 from hermit.model.text import last_line, one_line
@@ -23,8 +23,7 @@ from hermit.system.locks import acquire, is_held
 from hermit.system.programs import python_command
 
 LOCK, _ERRORS = "recall-indexer.lock", "recall-indexer.log"
-_RECORDS_AT_ONCE = 250
-_ONE_CORE = dict.fromkeys(("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+_RECORDS_AT_ONCE = 100
 _NICENESS = 10
 
 
@@ -38,7 +37,6 @@ def start_indexer(home: Home) -> BackgroundProcess | None:
             stdout=subprocess.DEVNULL,
             stderr=errors,
             cwd="/",
-            env=os.environ | _ONE_CORE,
             start_new_session=True,
         )
 
@@ -62,25 +60,26 @@ def main() -> None:
 
 def index_all(home: Home) -> None:
     """Make all the missing vectors. A new model or config applies from the next batch."""
-    while model := installed_model():
+    while models := installed_models():
         indexes = indexes_of(home, with_chat=recall_settings(home).channel_log)
-        if not sum(_index_batch(index, model) for index in indexes):
+        if not sum(_index_batch(index, models) for index in indexes):
             return
 
 
-def _index_batch(index: RecallIndex, model: InstalledModel) -> int:
+def _index_batch(index: RecallIndex, models: InstalledModels) -> int:
     """Make the vectors of some records, and return of how many. Searches go on in the meantime."""
-    from hermit.knowledge.recall.semantic.vectors import VectorFile, encode_records
+    from hermit.knowledge.recall.semantic.embedder import Embedder
+    from hermit.knowledge.recall.semantic.vectors import VectorFile
 
-    file = VectorFile(index.folder, model)
+    file = VectorFile(index.folder, models)
 
     def next_texts(database: sqlite3.Connection) -> dict[int, list[str]]:
         digests = tables.digests(database)
         return newest_texts(database, digests, file.keep_only(digests.values()), _RECORDS_AT_ONCE)
 
     if texts := index.use(next_texts):
-        vectors = encode_records(model.load(), texts)
-        if installed_model() == model:
+        vectors = Embedder(models).records(texts)
+        if installed_models() == models:
             index.use(lambda _: file.add(vectors))
     return len(texts)
 

@@ -1,10 +1,11 @@
-"""Installs the model for recall by meaning, from Hugging Face or from a folder.
+"""Installs the models for recall by meaning, from Hugging Face or from a folder.
 
 `hermit extra.add semantic` runs this as a program. No other part of Hermit downloads a model.
 """
 
 import hashlib
 import json
+import os
 import shutil
 import sys
 from contextlib import suppress
@@ -12,12 +13,13 @@ from pathlib import Path
 
 from hermit.knowledge.recall.semantic.encoder import Encoder
 from hermit.knowledge.recall.semantic.indexer import start_indexer
-from hermit.knowledge.recall.semantic.installed_model import (
+from hermit.knowledge.recall.semantic.installed_models import (
     BAD_FILES,
-    MODEL_FILE,
-    InstalledModel,
+    MANIFEST,
+    InstalledModels,
+    ModelFacts,
     ModelUnusable,
-    installed_model,
+    installed_models,
     model_folder,
 )
 from hermit.knowledge.recall.semantic.tokenizing import move_vocabulary
@@ -26,7 +28,10 @@ from hermit.model.text import one_line
 from hermit.store.home import find_home
 from hermit.system.locks import locked
 
-DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+DEFAULT_MODELS = [
+    "ibm-granite/granite-embedding-107m-multilingual",
+    "sentence-transformers/all-MiniLM-L12-v2",
+]
 FILES = ("config.json", "1_Pooling/config.json", "tokenizer.json", "model.safetensors")
 # No question here is about any of the statements. They show what a model makes of unrelated texts.
 UNRELATED_QUESTIONS = (
@@ -46,29 +51,33 @@ UNRELATED_STATEMENTS = (
 
 
 def main() -> None:
-    """Install the model that the first argument names. If that is empty, keep a working one."""
+    """Install the models that the first argument names. If that is empty, keep working ones."""
     try:
-        model = install(sys.argv[1]) if sys.argv[1] else _working_model() or install(DEFAULT_MODEL)
+        kept = None if sys.argv[1] else _working_models()
+        models = kept or install(sys.argv[1] or "default")
     except (Refusal, OSError) as error:
         sys.exit(f"hermit: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
-    print(f"Recall searches by meaning too, with {model.source}, in {model_folder()}.")
+    print(f"Recall searches by meaning too, with {models.names}, in {model_folder()}.")
     with suppress(Refusal):  # outside a home, each watcher or first search starts it
         start_indexer(find_home())
         print("This home's records are being indexed in the background.")
 
 
-def _working_model() -> InstalledModel | None:
+def _working_models() -> InstalledModels | None:
     with suppress(ModelUnusable):
-        if model := installed_model():
-            model.load()
-            return model
+        if models := installed_models():
+            models.check()
+            return models
     return None
 
 
-def install(source: str) -> InstalledModel:
-    """Install a model in place of the present one, which stays if the new one does not work."""
+def install(typed: str) -> InstalledModels:
+    """Install `default`, `GENERAL` or `GENERAL,ENGLISH`. If that fails, the present models stay."""
+    sources = DEFAULT_MODELS if typed == "default" else [each.strip() for each in typed.split(",")]
+    if len(sources) > len(InstalledModels._fields) or not all(sources):
+        raise Refusal("--model takes one model, or two with a comma: a general and an English one")
     folder = model_folder()
     staged = folder.with_suffix(".new")
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -76,17 +85,26 @@ def install(source: str) -> InstalledModel:
     with locked(folder.with_suffix(".lock"), busy=busy):
         shutil.rmtree(staged, ignore_errors=True)
         try:
-            if (local := Path(source).expanduser().absolute()).is_dir():
-                source = str(local)
-                _copy(local, staged)
-            else:
-                _download(source, staged)
-            model = _prepare(source, staged)
+            roles = zip(InstalledModels._fields, sources, strict=False)
+            facts = {role: _stage(source, staged / role) for role, source in roles}
+            manifest = {role: each._asdict() for role, each in facts.items()}
+            (staged / MANIFEST).write_text(json.dumps(manifest))
             shutil.rmtree(folder, ignore_errors=True)
             staged.rename(folder)
         finally:
             shutil.rmtree(staged, ignore_errors=True)
-    return model
+    return InstalledModels(**facts)
+
+
+def _stage(source: str, staged: Path) -> ModelFacts:
+    local = Path(os.path.expanduser(source)).absolute()
+    if local.is_dir():
+        _copy(local, staged)
+        return _prepare(str(local), staged)
+    if source.startswith(("/", ".", "~")):
+        raise Refusal(f"there is no folder {local}; give a folder, or a name such as OWNER/MODEL")
+    _download(source, staged)
+    return _prepare(source, staged)
 
 
 def _copy(source: Path, staged: Path) -> None:
@@ -105,14 +123,14 @@ def _download(name: str, staged: Path) -> None:
         try:
             hf_hub_download(name, file, local_dir=staged)
         except Exception as error:  # those of the hub, its HTTP client and proxies share no base
-            cause = f"{name} is no folder, and its {file} could not be fetched"
+            cause = f"{file} of {name} could not be fetched"
             reason = one_line(str(error.__cause__ or error), 200)
             fix = "check the name and the network, or give --model a folder that holds the model"
             raise Refusal(f"{cause} ({reason}); {fix}") from None
 
 
-def _prepare(source: str, folder: Path) -> InstalledModel:
-    """Make a model's files ready for use, try the model, and write down the facts about it."""
+def _prepare(source: str, folder: Path) -> ModelFacts:
+    """Make a model's files ready for use, try the model, and return the facts about it."""
     digest = hashlib.sha256()
     for name in FILES:
         with open(folder / name, "rb") as file:
@@ -128,8 +146,4 @@ def _prepare(source: str, folder: Path) -> InstalledModel:
         raise Refusal(
             f"{cause}; choose a BERT or XLM-RoBERTa sentence-transformers model"
         ) from None
-    model = InstalledModel(
-        source, digest.hexdigest(), products.mean().item(), products.std().item()
-    )
-    (folder / MODEL_FILE).write_text(json.dumps(model._asdict()))
-    return model
+    return ModelFacts(source, digest.hexdigest(), products.mean().item(), products.std().item())

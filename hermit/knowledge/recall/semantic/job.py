@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from hermit.knowledge.recall.semantic.installed_model import ModelUnusable, installed_model
+from hermit.knowledge.recall.semantic.installed_models import ModelUnusable, installed_models
 from hermit.periodic_job import NextRun, Transact
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction import journal
@@ -31,10 +31,10 @@ class RecallIndexJob:
         return NextRun()
 
     def _start_if_needed(self, state: HomeState) -> None:
-        if model := installed_model():
+        if models := installed_models():
             from hermit.knowledge.recall.semantic.indexer import start_indexer
 
-            present = (journal.last_seen(state.home), model.digest)
+            present = (journal.last_seen(state.home), models.digest)
             if present != self._indexed and (indexer := start_indexer(state.home)):
                 self._indexer, self._indexed = indexer, present
 

@@ -15,35 +15,26 @@ from typing import TypeVar
 import numpy as np
 
 from hermit.knowledge.recall.index import DAMAGE, VECTORS, remove_database
-from hermit.knowledge.recall.semantic.encoder import Encoder, Floats
-from hermit.knowledge.recall.semantic.installed_model import InstalledModel, ModelUnusable
+from hermit.knowledge.recall.semantic.encoder import Floats
+from hermit.knowledge.recall.semantic.installed_models import InstalledModels, ModelUnusable
 from hermit.model.knowledge.meaning import PASSAGES_VERSION
 
-_SCALE = 127  # each number is stored in one signed byte
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 250
 
 T = TypeVar("T")
-
-
-def encode_records(encoder: Encoder, texts: Mapping[int, list[str]]) -> dict[int, bytes]:
-    """Return the vectors of each record's texts, as they are stored, by the record's digest."""
-    if not texts:
-        return {}
-    matrix = encoder.encode([text for each in texts.values() for text in each])
-    ends = np.cumsum([len(each) for each in texts.values()])
-    parts = np.split(np.rint(matrix * _SCALE).astype(np.int8), ends[:-1])
-    return {digest: part.tobytes() for digest, part in zip(texts, parts, strict=True)}
+# Returns how near each of some stored vectors is to a question.
+Closeness = Callable[[bytes], Floats]
 
 
 class VectorFile:
-    """The stored vectors of one index, as one model made them."""
+    """The stored vectors of one index, as the installed models made them."""
 
-    def __init__(self, folder: Path, model: InstalledModel) -> None:
+    def __init__(self, folder: Path, models: InstalledModels) -> None:
         self._file = folder / VECTORS
-        self._version = zlib.crc32(f"{model.digest} {PASSAGES_VERSION}".encode()) // 2 or 1
+        self._version = zlib.crc32(f"{models.digest} {PASSAGES_VERSION}".encode()) // 2 or 1
 
     def add(self, vectors: Mapping[int, bytes]) -> None:
-        """Store what `encode_records` returned."""
+        """Store what `Embedder.records` returned."""
         self._use(lambda db: db.executemany("REPLACE INTO vectors VALUES (?, ?)", vectors.items()))
 
     def keep_only(self, digests: Collection[int]) -> set[int]:
@@ -57,26 +48,28 @@ class VectorFile:
 
         return self._use(work)
 
-    def similarities(self, question: Floats) -> dict[int, float]:
-        """Return the highest product of the question with each record's vectors, by digest."""
+    def closeness_of_all(self, closeness: Closeness) -> dict[int, float]:
+        """Return the closeness of each record's nearest vector, by digest."""
 
         def work(database: sqlite3.Connection) -> dict[int, float]:
             found: dict[int, float] = {}
             rows = database.execute("SELECT digest, vectors FROM vectors")
             while some := rows.fetchmany(_ROWS_AT_ONCE):
                 digests, stored = zip(*some, strict=True)
-                starts = np.cumsum([0, *map(len, stored[:-1])]) // len(question)
-                best = np.maximum.reduceat(_products(b"".join(stored), question), starts)
+                joined = b"".join(stored)
+                of_vectors = closeness(joined)
+                starts = np.cumsum([0, *map(len, stored[:-1])]) * len(of_vectors) // len(joined)
+                best = np.maximum.reduceat(of_vectors, starts)
                 found.update(zip(digests, best.tolist(), strict=True))
             return found
 
         return self._use(work)
 
-    def nearest_text(self, digest: int, question: Floats) -> int:
-        """Return which of a record's texts is nearest to the question, counted from 0."""
+    def nearest_text(self, digest: int, closeness: Closeness) -> int:
+        """Return which of a record's texts is the nearest, counted from 0."""
         query = "SELECT vectors FROM vectors WHERE digest = ?"
         row = self._use(lambda database: database.execute(query, (digest,)).fetchone())
-        return int(_products(row[0], question).argmax()) if row else 0
+        return int(closeness(row[0]).argmax()) if row else 0
 
     def _use(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Run `work` in a transaction. A damaged file, or another model's, starts afresh."""
@@ -92,20 +85,14 @@ class VectorFile:
         try:
             with closing(sqlite3.connect(self._file)) as database, database:
                 database.execute("PRAGMA synchronous = OFF")
+                database.execute("PRAGMA page_size = 32768")  # small pages would be half empty
                 if database.execute("PRAGMA user_version").fetchone() != (self._version,):
                     if database.execute("SELECT * FROM sqlite_master").fetchone():
                         raise ValueError("the vectors are another model's")
-                    database.execute("CREATE TABLE vectors (digest INTEGER PRIMARY KEY, vectors)")
+                    database.execute("CREATE TABLE vectors (digest INTEGER UNIQUE, vectors BLOB)")
                     database.execute(f"PRAGMA user_version = {self._version}")
                 return work(database)
         except sqlite3.OperationalError as error:
             if error.sqlite_errorname == "SQLITE_ERROR":  # its table is missing
                 raise
             raise OSError(str(error)) from None  # such as a full disk, which is no damage
-
-
-def _products(stored: bytes, question: Floats) -> Floats:
-    matrix = np.frombuffer(stored, np.int8).reshape(-1, len(question))
-    # Unlike `@`, this starts no threads, which would be slower on a busy machine.
-    products: Floats = np.einsum("ij,j->i", matrix.astype(np.float32), question / _SCALE)
-    return products
