@@ -1,7 +1,7 @@
 """Measures the figures in docs/learning/knowledge.md.
 
-Run `python -m tools.bench.recall [RECORDS]` on an idle machine. It fetches the default models. So as
-not to wait for the indexer, it gives the records random vectors, which are as slow to search.
+Run `python -m tools.bench.recall [RECORDS]` on an idle machine. It fetches the default models. So
+as not to wait for the indexer, it gives the records random vectors, which are as slow to search.
 """
 
 import os

@@ -56,10 +56,7 @@ def answered(home, *, tuning=False):
         return any(hit.id in ids.split() for hit in hits)
 
     return {
-        group: {
-            text: is_answered(text, ids, 1 if group == EXACT else 3)
-            for text, ids in questions
-        }
+        group: {text: is_answered(text, ids, 1 if group == EXACT else 3) for text, ids in questions}
         for group, questions in SET["tuning" if tuning else "held_out"].items()
     }
 

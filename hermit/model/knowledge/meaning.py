@@ -15,7 +15,9 @@ _MOST_PASSAGES, _MOST_PASSAGES_OF_A_PAGE = 4, 300
 _PARAGRAPH_OR_ITEM = r"\n[ \t]*\n|\n(?=[ \t]*[-*+] )"
 
 # These were chosen on the tuning questions of tools/bench/recall_questions.yaml.
-CLOSE_ENOUGH = 1.5
+CLOSE_ENOUGH = 1.0
+# Among many passages one is near by chance, so a record loses this times the log of their number.
+HANDICAP_FOR_LENGTH = 0.3
 _WORTH_OF_ALL_WORDS = 3.0
 
 
@@ -28,7 +30,7 @@ def passages_of(record: RecallRecord) -> list[str]:
     text = rest if first_line == record.title else record.text
     parts, most = [text], _MOST_PASSAGES
     if record.kind is RecordType.KNOWLEDGE:
-        parts = re.split("\n" if record.id == "MEMORY" else _PARAGRAPH_OR_ITEM, text)
+        parts = re.split("\n" if _is_memory(record) else _PARAGRAPH_OR_ITEM, text)
         most = _MOST_PASSAGES_OF_A_PAGE
     passages = [
         passage.removeprefix("- ")
@@ -38,6 +40,10 @@ def passages_of(record: RecallRecord) -> list[str]:
     return passages[:most] or [""]
 
 
+def _is_memory(record: RecallRecord) -> bool:
+    return (record.kind, record.id) == (RecordType.KNOWLEDGE, "MEMORY")
+
+
 def _wrapped(text: str) -> list[str]:
     return textwrap.wrap(text, _PASSAGE_CHARACTERS, break_on_hyphens=False)
 
@@ -45,10 +51,10 @@ def _wrapped(text: str) -> list[str]:
 def texts_to_encode(record: RecallRecord) -> list[str]:
     """Return the texts that get a vector: each passage, and last the title.
 
-    The first passage is read under the title.
+    The first passage is read under the title. The memory's title says nothing about its facts.
     """
     first, *others = passages_of(record)
-    title = record.title[:_PASSAGE_CHARACTERS]
+    title = "" if _is_memory(record) else record.title[:_PASSAGE_CHARACTERS]
     return [f"{title}\n{first}".strip(), *others, *([title] if title and first else [])]
 
 

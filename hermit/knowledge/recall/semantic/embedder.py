@@ -20,7 +20,7 @@ from hermit.knowledge.recall.semantic.installed_models import (
 )
 
 # These two were chosen on the tuning questions of tools/bench/recall_questions.yaml.
-_WEIGHT_OF_ENGLISH = 0.6
+_WEIGHT_OF_ENGLISH = 0.7
 _KNOWN_WORDS_IN_ENGLISH = 0.65  # the least share of a text's words that the English model knows
 _SCALE = 127  # each number of a record's vectors is stored in one signed byte
 

@@ -36,7 +36,7 @@ class ModelFacts(NamedTuple):
 
 
 class InstalledModels(NamedTuple):
-    """The installed models. Each is in the subfolder of `model_folder` that has its field's name."""
+    """The installed models. Each is in a subfolder of `model_folder`, named as its field is."""
 
     general: ModelFacts
     english: ModelFacts | None = None

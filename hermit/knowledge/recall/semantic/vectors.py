@@ -17,7 +17,7 @@ import numpy as np
 from hermit.knowledge.recall.index import DAMAGE, VECTORS, remove_database
 from hermit.knowledge.recall.semantic.encoder import Floats
 from hermit.knowledge.recall.semantic.installed_models import InstalledModels, ModelUnusable
-from hermit.model.knowledge.meaning import PASSAGES_VERSION
+from hermit.model.knowledge.meaning import HANDICAP_FOR_LENGTH, PASSAGES_VERSION
 
 _ROWS_AT_ONCE = 250
 
@@ -49,7 +49,7 @@ class VectorFile:
         return self._use(work)
 
     def closeness_of_all(self, closeness: Closeness) -> dict[int, float]:
-        """Return the closeness of each record's nearest vector, by digest."""
+        """Return the closeness of each record, which its nearest vector decides, by digest."""
 
         def work(database: sqlite3.Connection) -> dict[int, float]:
             found: dict[int, float] = {}
@@ -58,8 +58,9 @@ class VectorFile:
                 digests, stored = zip(*some, strict=True)
                 joined = b"".join(stored)
                 of_vectors = closeness(joined)
-                starts = np.cumsum([0, *map(len, stored[:-1])]) * len(of_vectors) // len(joined)
-                best = np.maximum.reduceat(of_vectors, starts)
+                counts = np.array([*map(len, stored)]) * len(of_vectors) // len(joined)
+                best = np.maximum.reduceat(of_vectors, np.cumsum(counts) - counts)
+                best -= HANDICAP_FOR_LENGTH * np.log(counts)
                 found.update(zip(digests, best.tolist(), strict=True))
             return found
 
