@@ -226,3 +226,10 @@ def test_chat_stays_out_of_the_repository_and_is_dropped_when_the_log_is_off(hom
     assert not (Home.at(home.root).outside / "recall.sqlite").exists()
     home.write("state/config.yaml", "knowledge: [broken")
     assert ids(home, "walrus") == []
+
+
+def test_a_new_process_redacts_a_secret_that_is_younger_than_the_record(home):
+    home.card("a", "triage", title="Use later-0123")
+    home.write("state/secrets.env", "NEW_TOKEN=later-0123\n")
+    shown, _ = home.spawn("recall", "use", stdout=subprocess.PIPE, text=True).communicate()
+    assert "Use [redacted]" in shown and "later-0123" not in shown

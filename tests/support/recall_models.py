@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import zlib
 
 import numpy as np
 
@@ -20,7 +19,7 @@ _LINEAR = ("attention.self.query", "attention.self.key", "attention.self.value")
 _LINEAR += ("attention.output.dense", "intermediate.dense", "output.dense")
 
 
-def tiny_model(folder, synonyms=SYNONYMS, width=64):
+def tiny_model(folder, synonyms=SYNONYMS, width=160):
     """Write a real BERT model whose vector for a text is the mean of those of its known words.
 
     The words of each group of synonyms share a vector, and other words are unrelated.
@@ -28,9 +27,9 @@ def tiny_model(folder, synonyms=SYNONYMS, width=64):
     unrelated = re.findall(r"\w+", " ".join(UNRELATED_QUESTIONS + UNRELATED_STATEMENTS).lower())
     meanings = {word: word for word in unrelated}
     meanings |= {word: group for group in synonyms for word in group.split()}
-    words = np.zeros((1 + len(meanings), width))
-    words[0] = _random("", width) * 1e-4  # too faint for the layer norm to raise it
-    words[1:] = [_random(meaning, width) for meaning in meanings.values()]
+    axes = [*dict.fromkeys(meanings.values())]
+    words = np.eye(width)[[-1, *map(axes.index, meanings.values())]]
+    words[0] *= 1e-4  # an unknown word is too faint for the layer norm to raise it
     weights = {
         "embeddings.word_embeddings.weight": words,
         "embeddings.position_embeddings.weight": np.zeros((512, width)),
@@ -64,10 +63,6 @@ def tiny_model(folder, synonyms=SYNONYMS, width=64):
         (folder / name).write_text(json.dumps(content))
     (folder / "model.safetensors").write_bytes(_safetensors(weights))
     return folder
-
-
-def _random(seed, width):
-    return np.random.default_rng(zlib.crc32(seed.encode())).normal(size=width)
 
 
 def _safetensors(weights):

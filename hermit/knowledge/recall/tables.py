@@ -93,6 +93,7 @@ def hit(database: sqlite3.Connection, number: int, terms: Terms, snippet: str = 
     title, text = shown(record.title), shown(record.text)
     if text != record.text:
         snippet = text
+        title = text if record.kind is RecordType.CHAT else title  # which was cut from the text
     elif not snippet:
         match = _match(terms)
         length = _SNIPPET_CHARACTERS if GAP in match else _SNIPPET_WORDS
