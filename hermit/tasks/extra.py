@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from contextlib import suppress
 
 from invoke.context import Context
 
@@ -21,7 +22,7 @@ def add(c: Context, names: str, dry_run: bool = False, model: str | None = None)
     For the extra `semantic`, also fetch the model with which recall searches by meaning.
     """
     from hermit.actions.commands import require_operator
-    from hermit.knowledge.recall.semantic.installed_models import (
+    from hermit.embeddings.installed_models import (
         HOW_TO_ADD,
         MANIFEST,
         model_folder,
@@ -47,9 +48,14 @@ def add(c: Context, names: str, dry_run: bool = False, model: str | None = None)
 
 def _install_model(source: str | None) -> None:
     """Install recall's model, in a new process, which sees the libraries that were just added."""
+    from hermit.knowledge.recall.indexer import start_indexer
+    from hermit.store.home import find_home
     from hermit.system.programs import python_command
 
-    program = python_command("hermit.knowledge.recall.semantic.installing")
+    program = python_command("hermit.embeddings.installing")
     env = os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1"}
     if subprocess.call([*program, source or ""], env=env):
         raise Refusal("the libraries are installed, but the model is not; the cause is above")
+    with suppress(Refusal):  # outside a home, each watcher or first search starts the indexer
+        start_indexer(find_home())
+        print_lines(["This home's records are being indexed in the background."])

@@ -8,7 +8,7 @@ from hermit.channels.job import ChannelsJob
 from hermit.channels.ping_job import PingJob
 from hermit.forges.job import ForgesJob
 from hermit.heartbeat.job import HeartbeatJob
-from hermit.knowledge.recall.semantic.job import RecallIndexJob
+from hermit.knowledge.recall.job import RecallIndexJob
 from hermit.knowledge.retention import RetentionJob
 from hermit.periodic_job import NextRun, PeriodicJob, Transact
 from hermit.proposals.signals import SignalsJob

@@ -13,13 +13,13 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer
 
+from hermit.embeddings.embedder import Embedder
+from hermit.embeddings.encoder import Encoder
+from hermit.embeddings.installed_models import installed_models, model_folder
+from hermit.embeddings.installing import install
+from hermit.embeddings.tokenizing import move_vocabulary, tokenize
+from hermit.knowledge.recall import indexer, job
 from hermit.knowledge.recall.index import INDEX, VECTORS
-from hermit.knowledge.recall.semantic import indexer, job
-from hermit.knowledge.recall.semantic.embedder import Embedder
-from hermit.knowledge.recall.semantic.encoder import Encoder
-from hermit.knowledge.recall.semantic.installed_models import installed_models, model_folder
-from hermit.knowledge.recall.semantic.installing import install
-from hermit.knowledge.recall.semantic.tokenizing import move_vocabulary, tokenize
 from hermit.model.errors import Refusal
 from hermit.model.knowledge.meaning import passages_of
 from hermit.model.knowledge.recall import RecallRecord, RecordType
@@ -114,7 +114,7 @@ def test_a_search_starts_the_indexer_which_finishes_the_work_and_ends(home, mode
 def test_the_watcher_starts_the_indexer_only_after_a_change(home, model, monkeypatch):
     started = []
     monkeypatch.setattr(job, "_EVERY", 0.0)
-    monkeypatch.setattr(indexer, "start_indexer", lambda home: started.append(home) or True)
+    monkeypatch.setattr(job, "start_indexer", lambda home: started.append(home) or True)
     state, periodic = SimpleNamespace(home=Home.at(home.root)), job.RecallIndexJob()
     counts = []
     for change in (lambda: None, lambda: None, lambda: home.run("card.add", "Postgres")):
@@ -122,6 +122,14 @@ def test_the_watcher_starts_the_indexer_only_after_a_change(home, model, monkeyp
         periodic.tick(state, None)
         counts.append(len(started))
     assert counts == [1, 1, 2]
+
+
+def test_a_watcher_imports_none_of_the_extra():
+    code = "import sys; from hermit.watcher import new_code as n\n"
+    code += "n.import_all(*n._ESSENTIAL_PACKAGES); print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "hermit.knowledge.recall.fused_search" in imported
+    assert not {*extras.MODULES["semantic"]} & {*imported}
 
 
 @pytest.mark.long
@@ -295,7 +303,7 @@ def test_a_record_is_split_into_a_bounded_number_of_passages(kind, text, lengths
 def test_the_default_models_come_from_the_hub_and_answer_everyday_questions(home, monkeypatch):
     for name, value in HUB_VARIABLES.items():
         monkeypatch.setenv(name, value)
-    program = python_command("hermit.knowledge.recall.semantic.installing")
+    program = python_command("hermit.embeddings.installing")
     subprocess.run([*program, ""], check=True, cwd="/")
     # The start of the vectors that sentence-transformers computes for these texts.
     expected = {

@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from hermit.knowledge.recall.semantic.installing import UNRELATED_QUESTIONS, UNRELATED_STATEMENTS
+from hermit.embeddings.installing import UNRELATED_QUESTIONS, UNRELATED_STATEMENTS
 
 # How this machine reaches Hugging Face. They are read before any test cleans the environment.
 HUB_VARIABLES = {

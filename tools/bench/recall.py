@@ -12,13 +12,12 @@ import time
 from datetime import date, timedelta
 from itertools import accumulate
 
-from hermit.knowledge.recall import tables
+from hermit.embeddings.embedder import Embedder
+from hermit.embeddings.installed_models import MANIFEST, model_folder
+from hermit.embeddings.installing import install
+from hermit.embeddings.vectors import VectorFile
+from hermit.knowledge.recall import indexer, tables
 from hermit.knowledge.recall.index import indexes_of
-from hermit.knowledge.recall.semantic import indexer
-from hermit.knowledge.recall.semantic.embedder import Embedder
-from hermit.knowledge.recall.semantic.installed_models import MANIFEST, model_folder
-from hermit.knowledge.recall.semantic.installing import install
-from hermit.knowledge.recall.semantic.vectors import VectorFile
 from hermit.store.home import Home
 from hermit.system.locks import locked
 from tests.support.recall_models import HUB_VARIABLES
@@ -83,7 +82,7 @@ def measure(what, home, question, prepare=lambda number: None):
 def give_vectors(home, model):
     """Give each record as many vectors as the indexer would, but random ones."""
     (index,) = indexes_of(home, with_chat=False)
-    file, chance = VectorFile(index.folder, model), random.Random(1)
+    file, chance = VectorFile(index.vectors, model), random.Random(1)
 
     def missing_texts(database):
         digests = tables.digests(database)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from hermit.embeddings.installing import install
 from hermit.knowledge.recall import search
-from hermit.knowledge.recall.semantic.indexer import index_all
-from hermit.knowledge.recall.semantic.installing import install
+from hermit.knowledge.recall.indexer import index_all
 from hermit.model.knowledge.recall import RecallQuery
 from hermit.store.home import Home
 from tests.support.recall_models import HUB_VARIABLES

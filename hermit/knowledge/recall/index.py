@@ -16,11 +16,10 @@ from hermit.model.errors import Refusal
 from hermit.store.home import Home
 from hermit.store.layout import ARTIFACTS, PACKS, SHIPPED, SKILLS
 from hermit.system.locks import locked
+from hermit.system.sqlite_caches import DAMAGE, remove_database
 
 INDEX, VECTORS = "recall.sqlite", "recall-vectors.sqlite"
 _LOCK_TIMEOUT = 120.0  # another process may be building it
-# Damaged bytes can also come back as a row that makes no sense.
-DAMAGE = (sqlite3.DatabaseError, ValueError, TypeError, OverflowError, MemoryError)
 
 T = TypeVar("T")
 
@@ -30,6 +29,11 @@ class RecallIndex(NamedTuple):
 
     folder: Path
     tree: IndexedTree
+
+    @property
+    def vectors(self) -> Path:
+        """Return the file of its records' vectors, which recall by meaning adds."""
+        return self.folder / VECTORS
 
     def use(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Bring the index up to date, and return what `work` makes of it, under the index's lock.
@@ -83,12 +87,6 @@ def drop_chat_index(home: Home) -> None:
     """Delete all that recall keeps of the home's chats."""
     remove_database(home.outside / INDEX)
     remove_database(home.outside / VECTORS)
-
-
-def remove_database(file: Path) -> None:
-    """Delete an SQLite file and its journal, if they exist."""
-    file.unlink(missing_ok=True)
-    Path(f"{file}-journal").unlink(missing_ok=True)
 
 
 def _is_searched(folder: str) -> bool:

@@ -5,13 +5,13 @@ import re
 from datetime import datetime, time, timedelta, tzinfo
 from itertools import islice
 
-from hermit.knowledge.recall import tables
-from hermit.knowledge.recall.index import RecallIndex, drop_chat_index, indexes_of
-from hermit.knowledge.recall.semantic.installed_models import (
+from hermit.embeddings.installed_models import (
     HOW_TO_ADD,
     ModelUnusable,
     installed_models,
 )
+from hermit.knowledge.recall import tables
+from hermit.knowledge.recall.index import RecallIndex, drop_chat_index, indexes_of
 from hermit.knowledge.recall.settings import recall_settings
 from hermit.model.errors import Refusal
 from hermit.model.fields.past_times import read_moment
@@ -65,7 +65,7 @@ def recall(home: Home, question: RecallQuery, *, may_read_chat: bool) -> Results
     indexes = indexes_of(home, with_chat=may_read_chat and is_logged)
     try:
         if models := installed_models():
-            from hermit.knowledge.recall.semantic.fused_search import search
+            from hermit.knowledge.recall.fused_search import search
 
             return search(home, indexes, models, question, terms)
     except ModelUnusable as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hermit.knowledge.recall.semantic.installed_models import ModelUnusable, installed_models
+from hermit.embeddings.installed_models import ModelUnusable, installed_models
 from hermit.store.home import Home
 from hermit.views.findings import Finding, ok, warning
 

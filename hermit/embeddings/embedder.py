@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hermit.knowledge.recall.semantic.encoder import Encoder, Floats
-from hermit.knowledge.recall.semantic.installed_models import (
+from hermit.embeddings.encoder import Encoder, Floats
+from hermit.embeddings.installed_models import (
     BAD_FILES,
     InstalledModels,
     damaged,

@@ -11,9 +11,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from hermit.knowledge.recall.semantic.encoder import Encoder
-from hermit.knowledge.recall.semantic.indexer import start_indexer
-from hermit.knowledge.recall.semantic.installed_models import (
+from hermit.embeddings.encoder import Encoder
+from hermit.embeddings.installed_models import (
     BAD_FILES,
     MANIFEST,
     InstalledModels,
@@ -22,10 +21,9 @@ from hermit.knowledge.recall.semantic.installed_models import (
     installed_models,
     model_folder,
 )
-from hermit.knowledge.recall.semantic.tokenizing import move_vocabulary
+from hermit.embeddings.tokenizing import move_vocabulary
 from hermit.model.errors import Refusal
 from hermit.model.text import one_line
-from hermit.store.home import find_home
 from hermit.system.locks import locked
 
 DEFAULT_MODELS = [
@@ -60,9 +58,6 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     print(f"Recall searches by meaning too, with {models.names}, in {model_folder()}.")
-    with suppress(Refusal):  # outside a home, each watcher or first search starts it
-        start_indexer(find_home())
-        print("This home's records are being indexed in the background.")
 
 
 def _working_models() -> InstalledModels | None:

@@ -14,10 +14,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from hermit.knowledge.recall.index import DAMAGE, VECTORS, remove_database
-from hermit.knowledge.recall.semantic.encoder import Floats
-from hermit.knowledge.recall.semantic.installed_models import InstalledModels, ModelUnusable
+from hermit.embeddings.encoder import Floats
+from hermit.embeddings.installed_models import InstalledModels, ModelUnusable
 from hermit.model.knowledge.meaning import HANDICAP_FOR_LENGTH, PASSAGES_VERSION
+from hermit.system.sqlite_caches import DAMAGE, remove_database
 
 _ROWS_AT_ONCE = 250
 
@@ -29,8 +29,8 @@ Closeness = Callable[[bytes], Floats]
 class VectorFile:
     """The stored vectors of one index, as the installed models made them."""
 
-    def __init__(self, folder: Path, models: InstalledModels) -> None:
-        self._file = folder / VECTORS
+    def __init__(self, file: Path, models: InstalledModels) -> None:
+        self._file = file
         self._version = zlib.crc32(f"{models.digest} {PASSAGES_VERSION}".encode()) // 2 or 1
 
     def add(self, vectors: Mapping[int, bytes]) -> None:

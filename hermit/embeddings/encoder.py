@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from hermit.knowledge.recall.semantic.tokenizing import tokenize
+from hermit.embeddings.tokenizing import tokenize
 
 Floats = NDArray[np.float32]
 

@@ -53,7 +53,7 @@ class InstalledModels(NamedTuple):
 
     def check(self) -> None:
         """Load the models and try them. Raises `ModelUnusable`."""
-        from hermit.knowledge.recall.semantic.embedder import Embedder
+        from hermit.embeddings.embedder import Embedder
 
         Embedder(self).question("does it work?")
 

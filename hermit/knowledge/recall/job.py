@@ -3,7 +3,8 @@
 import time
 from contextlib import suppress
 
-from hermit.knowledge.recall.semantic.installed_models import ModelUnusable, installed_models
+from hermit.embeddings.installed_models import ModelUnusable, installed_models
+from hermit.knowledge.recall.indexer import start_indexer
 from hermit.periodic_job import NextRun, Transact
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction import journal
@@ -32,8 +33,6 @@ class RecallIndexJob:
 
     def _start_if_needed(self, state: HomeState) -> None:
         if models := installed_models():
-            from hermit.knowledge.recall.semantic.indexer import start_indexer
-
             present = (journal.last_seen(state.home), models.digest)
             if present != self._indexed and (indexer := start_indexer(state.home)):
                 self._indexer, self._indexed = indexer, present

@@ -11,9 +11,9 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from hermit.embeddings.installed_models import InstalledModels, installed_models
 from hermit.knowledge.recall import tables
 from hermit.knowledge.recall.index import RecallIndex, indexes_of
-from hermit.knowledge.recall.semantic.installed_models import InstalledModels, installed_models
 from hermit.knowledge.recall.settings import recall_settings
 from hermit.model.knowledge.meaning import texts_to_encode
 from hermit.model.text import last_line, one_line
@@ -68,10 +68,10 @@ def index_all(home: Home) -> None:
 
 def _index_batch(index: RecallIndex, models: InstalledModels) -> int:
     """Make the vectors of some records, and return of how many. Searches go on in the meantime."""
-    from hermit.knowledge.recall.semantic.embedder import Embedder
-    from hermit.knowledge.recall.semantic.vectors import VectorFile
+    from hermit.embeddings.embedder import Embedder
+    from hermit.embeddings.vectors import VectorFile
 
-    file = VectorFile(index.folder, models)
+    file = VectorFile(index.vectors, models)
 
     def next_texts(database: sqlite3.Connection) -> dict[int, list[str]]:
         digests = tables.digests(database)

@@ -6,19 +6,21 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from hermit.embeddings.installed_models import InstalledModels
 from hermit.knowledge.recall import tables
 from hermit.knowledge.recall.index import RecallIndex
-from hermit.knowledge.recall.semantic.embedder import Embedder
-from hermit.knowledge.recall.semantic.indexer import last_failure, newest_texts, start_indexer
-from hermit.knowledge.recall.semantic.installed_models import InstalledModels
-from hermit.knowledge.recall.semantic.vectors import VectorFile
+from hermit.knowledge.recall.indexer import last_failure, newest_texts, start_indexer
 from hermit.model.knowledge.meaning import CLOSE_ENOUGH, Evidence, passages_of, rarity
 from hermit.model.knowledge.recall import Hit, RecallQuery, Results
 from hermit.model.knowledge.search_words import Terms, exact_phrases, names_in
 from hermit.model.text import counted, printable
 from hermit.store.home import Home
+
+if TYPE_CHECKING:
+    from hermit.embeddings.embedder import Embedder
+    from hermit.embeddings.vectors import VectorFile
 
 _CANDIDATES = 30  # that each way of searching offers, at least
 # A search encodes this much new text itself, and leaves the rest to the indexer. Each text also
@@ -42,8 +44,11 @@ def search(
     terms: Terms,
 ) -> Results:
     """Search the indexes, and start the indexer if records lack vectors. Raises `ModelUnusable`."""
+    from hermit.embeddings.embedder import Embedder
+    from hermit.embeddings.vectors import VectorFile
+
     fused = _FusedSearch(Embedder(models), question, terms)
-    found = [each.use(partial(fused.run, VectorFile(each.folder, models))) for each in indexes]
+    found = [each.use(partial(fused.run, VectorFile(each.vectors, models))) for each in indexes]
     ranked = (pair for each in found for pair in each.hits)
     best = heapq.nlargest(question.limit, ranked, key=lambda pair: pair[0].rank)
     hits = [hit for _, hit in best]
@@ -61,14 +66,14 @@ def search(
 class _FusedSearch:
     """One question, to look for in any number of indexes."""
 
-    def __init__(self, embedder: Embedder, question: RecallQuery, terms: Terms) -> None:
+    def __init__(self, embedder: "Embedder", question: RecallQuery, terms: Terms) -> None:
         self._embedder, self._question, self._terms = embedder, question, terms
         self._phrases = exact_phrases(question.text)
         vector = embedder.question(printable(question.text))
         self._closeness = partial(embedder.closeness, question=vector)
         self._characters_left = _CHARACTERS_IN_A_SEARCH
 
-    def run(self, file: VectorFile, database: sqlite3.Connection) -> _Found:
+    def run(self, file: "VectorFile", database: sqlite3.Connection) -> _Found:
         """Return the best hits in one index."""
         question, digests = self._question, tables.digests(database)
         waiting = self._encode_a_few(file, database, digests)
@@ -87,7 +92,7 @@ class _FusedSearch:
         return _Found(hits, sum(digest in waiting for digest in digests.values()) if waiting else 0)
 
     def _encode_a_few(
-        self, file: VectorFile, database: sqlite3.Connection, digests: Mapping[int, int]
+        self, file: "VectorFile", database: sqlite3.Connection, digests: Mapping[int, int]
     ) -> set[int]:
         """Make the missing vectors of a few new records, and return the digests that still wait."""
         if not (missing := file.keep_only(digests.values())):
@@ -136,7 +141,7 @@ class _FusedSearch:
         return {number: evidence(number) for number in dict.fromkeys(candidates)}
 
     def _nearest_passage(
-        self, file: VectorFile, database: sqlite3.Connection, number: int, digest: int
+        self, file: "VectorFile", database: sqlite3.Connection, number: int, digest: int
     ) -> str:
         """Return the passage that is nearest to the question, or the first if the title is."""
         passages = passages_of(tables.record_of(database, number))

@@ -1,1 +1,0 @@
-"""Provides recall by meaning, which needs the extra `semantic` and its model."""
