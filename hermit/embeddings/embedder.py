@@ -4,7 +4,6 @@ The general model reads every text. A small multilingual model is weak at Englis
 English model, if one is installed, has a say too when both the question and the record are English.
 """
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 
@@ -18,6 +17,7 @@ from hermit.embeddings.installed_models import (
     damaged,
     model_folder,
 )
+from hermit.embeddings.tokenizing import known_words
 
 # These two were chosen on the tuning questions of tools/bench/recall_questions.yaml.
 _WEIGHT_OF_ENGLISH = 0.7
@@ -36,10 +36,6 @@ class Embedder:
         try:
             self._general = Encoder(model_folder() / "general")
             self._english = Encoder(model_folder() / "english") if models.english else None
-            self._english_words: Mapping[str, int] = {}
-            if self._english:
-                tokenizer = json.loads((model_folder() / "english/tokenizer.json").read_bytes())
-                self._english_words = tokenizer["model"]["vocab"]
         except BAD_FILES as error:
             raise damaged(error) from None
 
@@ -75,7 +71,7 @@ class Embedder:
             general = self._general.encode([*texts])
             if not self._english:
                 return general
-            is_english = np.repeat([*map(self._is_english, groups)], [*map(len, groups)])
+            is_english = np.repeat([*map(_is_english, groups)], [*map(len, groups)])
             english = np.zeros((len(texts), self._english.width), np.float32)
             if is_english.any():
                 english[is_english] = self._english.encode([*texts[is_english]])
@@ -83,10 +79,11 @@ class Embedder:
             raise damaged(error) from None
         return np.hstack([general, english])
 
-    def _is_english(self, texts: list[str]) -> bool:
-        words = re.findall(r"[^\W\d_]+", " ".join(texts).lower())
-        known = sum(word.isascii() and word in self._english_words for word in words)
-        return known > _KNOWN_WORDS_IN_ENGLISH * len(words)
+
+def _is_english(texts: list[str]) -> bool:
+    words = re.findall(r"[^\W\d_]+", " ".join(texts).lower())
+    known = known_words(model_folder() / "english", filter(str.isascii, words))
+    return sum(word in known for word in words) > _KNOWN_WORDS_IN_ENGLISH * len(words)
 
 
 def _products(matrix: NDArray[np.int8], question: Floats) -> Floats:

@@ -31,7 +31,7 @@ from hermit.system.programs import python_command
 from tests.knowledge.test_knowledge_in_use import send
 from tests.knowledge.test_recall import say
 from tests.support.held_session import Held, waiting_profile
-from tests.support.recall_models import HUB_VARIABLES, tiny_model
+from tests.support.recall_models import HUB_VARIABLES, tiny_model, word_piece
 from tests.support.rig import run_here, wait_for
 from tests.support.sandbox_probe import tried
 from tests.support.web.server import Served
@@ -265,21 +265,32 @@ def test_a_bad_model_is_refused_and_the_present_one_stays(model, user, name, con
     assert not model_folder().with_suffix(".new").exists()
 
 
-def test_a_large_vocabulary_in_sqlite_gives_the_same_tokens(user):
-    pieces = ["<s>", "<pad>", "</s>", "<unk>", *"▁abcfi猫", "▁ab", "bc", "▁abc", "ca", "fi", "cc"]
-    settings = {
-        "version": "1.0",
-        "added_tokens": [],
+UNIGRAM = ["<s>", "<pad>", "</s>", "<unk>", *"▁abcfi猫", "▁ab", "bc", "▁abc", "ca", "fi", "cc"]
+WORD_PIECE = ["<s>", "[UNK]", "</s>", *"ac猫,", "##b", "##ab", "##ca", "b", "ab", "abc"]
+TOKENIZERS = [
+    {
         "normalizer": {"type": "NFKC"},
         "pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "add_prefix_space": True},
-        "post_processor": {"type": "BertProcessing", "cls": ["<s>", 0], "sep": ["</s>", 2]},
-        "model": {"type": "Unigram", "unk_id": 3, "vocab": [[p, -1 - len(p) / 9] for p in pieces]},
-    }
+        "model": {"type": "Unigram", "unk_id": 3, "vocab": [[p, -1 - len(p) / 9] for p in UNIGRAM]},
+    },
+    {
+        "normalizer": {"type": "BertNormalizer", "lowercase": True, "strip_accents": None}
+        | {"clean_text": True, "handle_chinese_chars": True},
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "model": word_piece({piece: id for id, piece in enumerate(WORD_PIECE)}),
+    },
+]
+
+
+@pytest.mark.parametrize("parts", TOKENIZERS)
+def test_a_vocabulary_in_sqlite_gives_the_same_tokens(user, parts):
+    ends = {"type": "BertProcessing", "cls": ["<s>", 0], "sep": ["</s>", 2]}
+    settings = {"version": "1.0", "added_tokens": [], "post_processor": ends, **parts}
     (user / "tokenizer.json").write_text(json.dumps(settings))
     whole = Tokenizer.from_file(user / "tokenizer.json").compile()
     move_vocabulary(user)
     assert "abc" not in (user / "tokenizer.json").read_text()
-    for text in ("abc cab", "bca  ab", "\ufb01 猫犬", "z", ""):
+    for text in ("abc cab", "bca  ab", "\ufb01 猫犬", "Ábc,CAB", "z", ""):
         assert tokenize(user, [text]) == [whole.encode(text).ids]
 
 

@@ -55,7 +55,7 @@ def tiny_model(folder, synonyms=SYNONYMS, width=160):
             "normalizer": {"type": "Lowercase"},
             "pre_tokenizer": {"type": "Whitespace"},
             "post_processor": {"type": "BertProcessing", "cls": ["[UNK]", 0], "sep": ["[UNK]", 0]},
-            "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK]"},
+            "model": word_piece(vocabulary),
         },
     }
     (folder / "1_Pooling").mkdir(parents=True)
@@ -63,6 +63,12 @@ def tiny_model(folder, synonyms=SYNONYMS, width=160):
         (folder / name).write_text(json.dumps(content))
     (folder / "model.safetensors").write_bytes(_safetensors(weights))
     return folder
+
+
+def word_piece(vocabulary):
+    """Return the `model` of a tokenizer.json of BERT's kind."""
+    settings = {"continuing_subword_prefix": "##", "max_input_chars_per_word": 100}
+    return {"type": "WordPiece", "vocab": vocabulary, "unk_token": "[UNK]", **settings}
 
 
 def _safetensors(weights):
