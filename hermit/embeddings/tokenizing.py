@@ -1,9 +1,9 @@
 """Splits text into a model's tokens, without loading the model's whole vocabulary.
 
 A multilingual vocabulary has 250,000 pieces, which take most of a second to load. So a vocabulary
-is kept in SQLite, and each call builds a tokenizer from only the pieces that occur in its texts. No
-other piece could have been chosen. XLM-RoBERTa's kind of tokenizer is Unigram, and BERT's is
-WordPiece.
+is kept in SQLite, and each call builds a tokenizer from only the pieces that occur in its texts.
+The tokens are those of the whole vocabulary, except around a few rare characters, such as
+invisible ones. XLM-RoBERTa's kind of tokenizer is Unigram, and BERT's is WordPiece.
 """
 
 import json

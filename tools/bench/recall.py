@@ -1,4 +1,4 @@
-"""Measures the figures in docs/learning/knowledge.md.
+"""Measures how long recall takes, for docs/reference/performance.md.
 
 Run `python -m tools.bench.recall [RECORDS]` on an idle machine. It fetches the default models. So
 as not to wait for the indexer, it gives the records random vectors, which are as slow to search.

@@ -1,4 +1,4 @@
-"""Measures how often recall has the right record in its top three, for docs/learning/knowledge.md.
+"""Measures how often recall finds the right record, for docs/reference/performance.md.
 
 Run `python -m tools.bench.recall_quality [--tuning] [MODEL ...]`, where a model is as for
 `extra.add --model`. With `--tuning` it asks the tuning questions, not the held-out ones.
