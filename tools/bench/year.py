@@ -1,20 +1,22 @@
 """A year of 100 cards a day: the size of .git, and what the history costs a command.
 
-To work them all would take hours, so one real card's four commits are played again for each. They
+To work them all would take hours, so one real card's commits are played again for each. They
 are written as loose objects with their lines in the reflog, and packed as the watcher packs.
 """
 
 import subprocess
-from collections import deque
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
+from hermit.model.rules.plan import archive_time
 from hermit.store.git import packing
+from hermit.store.git.commits import CommitNote, PendingCommit
 from hermit.store.home import Home
 from tools.bench.boards import Life, hatched, take_as_own
 from tools.bench.commands import compare_homes
 from tools.bench.timing import heading, row
 
-A_DAY, ARCHIVE_AFTER = 100, 7
+A_DAY, ARCHIVE_AFTER = 100, timedelta(days=7)
 
 
 def _commit(step, at, number):
@@ -34,6 +36,7 @@ def _write_day(home, steps):
     stream = "".join(_commit(step, at, number) for number, (at, step) in enumerate(steps, 1))
     parent = home.git("rev-parse", "HEAD")
     settings = ("-c", "fastimport.unpackLimit=100000", "-c", "core.logAllRefUpdates=false")
+    settings += ("-c", "core.compression=0")  # for speed; packing compresses loose objects anew
     command = ["git", *settings, "fast-import", "--quiet"]
     made = subprocess.check_output(command, cwd=home.root, input=stream, text=True).split()
     moves = "".join(
@@ -45,16 +48,24 @@ def _write_day(home, steps):
             reflog.write(moves)
 
 
+def _archiving(cards):
+    """Return the one step that archives these cards, given the step that archives each alone."""
+    files = {path: text for _, _, each in cards for path, text in each.items()}
+    notes = [CommitNote("archived", message.partition(":")[0], author) for author, message, _ in cards]
+    return notes[0].by, PendingCommit(notes=notes).message, files
+
+
 def live_through(home, life, days):
-    place, done = Home.at(home.root), deque()
+    place, done = Home.at(home.root), defaultdict(list)
     for day in range(days):
         steps = []
         for number in range(A_DAY):
             at = datetime.now(UTC) - timedelta(days=days - day - number / A_DAY)
-            *worked, archived = life.again(at, at + timedelta(days=ARCHIVE_AFTER))
-            done.append(archived)
-            due = [done.popleft()] if len(done) > A_DAY * ARCHIVE_AFTER else []
-            steps += [(at, step) for step in (*worked, *due)]
+            archived_at = archive_time(at, ARCHIVE_AFTER)
+            *worked, archived = life.again(at, archived_at)
+            done[archived_at].append(archived)
+            steps += [(due, _archiving(done.pop(due))) for due in list(done) if due <= at]
+            steps += [(at, step) for step in worked]
         _write_day(home, steps)
         packing.start_packing(place).wait()
     home.git("read-tree", "--reset", "-u", "HEAD")

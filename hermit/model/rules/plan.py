@@ -1,7 +1,7 @@
 """Decides from the board and the time which cards to start, move or leave waiting."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from hermit.model.board import Board
 from hermit.model.cards.card import Entry
@@ -12,6 +12,9 @@ from hermit.model.rules.routing import Route, route_of
 from hermit.model.rules.waiting import PROFILE_WAITS, Wait, WaitReason, WorkerSlots, wait_of
 from hermit.model.sessions.session import CHANGED_IN_LANDING, PAUSE_STOP, Session
 from hermit.model.settings.profile import WorkerKind
+
+_DAY, _ARCHIVED_DAILY_FROM = timedelta(days=1), timedelta(days=2)
+_A_MIDNIGHT = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 @dataclass(kw_only=True)
@@ -103,12 +106,21 @@ def _move_on_from_done(
         plan.moves[entry.id] = landing_event(WATCHER, now)
     elif entry.is_unlanded:
         return
-    elif now < arrival.at + keep:
-        plan.wake_by(arrival.at + keep)
+    elif now < (due := archive_time(arrival.at, keep)):
+        plan.wake_by(due)
     else:
         plan.moves[entry.id] = Event(
             at=now, event=EventType.ARCHIVED, by=WATCHER, to=Status.ARCHIVED
         )
+
+
+def archive_time(done_at: datetime, keep: timedelta) -> datetime:
+    """Return when a done card is archived: after `keep`, and then at midnight UTC if that is long.
+
+    A day's cards thus share one commit. A commit for each would make the history a third larger.
+    """
+    due = done_at + keep
+    return due + (_A_MIDNIGHT - due) % _DAY if keep >= _ARCHIVED_DAILY_FROM else due
 
 
 def folder_for(board: Board, entry: Entry, now: datetime) -> Status:
