@@ -52,6 +52,9 @@
 # How long a card stays in done/.
 # archive_after: 7d
 
+# How long finished cards' logs are kept, at least.
+# keep_logs: 30d
+
 # For times without a zone. Default: the machine's.
 # timezone:
 

@@ -28,6 +28,7 @@ class Topic(StrEnum):
     BUDGET = auto()
     BUDGET_PAUSE = auto()
     GUARD = auto()
+    CLEANUP = auto()
     AGENT = auto()
     CHAT = auto()
 

@@ -49,6 +49,15 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
+def byte_size(count: float) -> str:
+    """Return a number of bytes in a readable unit, such as `12 MB`."""
+    for unit in ("B", "kB", "MB"):
+        if count < 1000:
+            return f"{count:.0f} {unit}"
+        count /= 1000
+    return f"{count:,.1f} GB"
+
+
 def quoted(text: str) -> str:
     """Return `text` as a Markdown quote.
 

@@ -40,8 +40,27 @@ def acquire(path: Path, patience: float = 0.0) -> int | None:
 
     Use `locked` unless the lock outlives a block, as one does that a child process inherits.
     """
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     deadline = time.monotonic() + patience
+    while (descriptor := _lock_file_at(path, deadline)) is not None:
+        # Its last holder may have removed the file, and a lock on that would keep nobody out.
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(descriptor), os.stat(path)):
+                return descriptor
+        os.close(descriptor)
+    return None
+
+
+def remove_if_free(path: Path) -> None:
+    """Remove a lock file, unless a process holds it. Whoever waits for it makes a new one."""
+    if (descriptor := acquire(path)) is not None:
+        try:
+            path.unlink()
+        finally:
+            os.close(descriptor)
+
+
+def _lock_file_at(path: Path, deadline: float) -> int | None:
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     while True:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -196,7 +196,7 @@ def undo(c: Context, commit: str | None = None, json: bool = False) -> None:
     from hermit.actions.undo.undo import undo
     from hermit.store.home import find_home
     from hermit.system.terminal import Terminal
-    from hermit.views.upkeep_view import undone_lines
+    from hermit.views.undo_view import undone_lines
 
     undone = undo(find_home(), commit)
     if json:
@@ -207,24 +207,47 @@ def undo(c: Context, commit: str | None = None, json: bool = False) -> None:
 
 @command(
     dry_run="Only say what would be removed.",
-    keep_logs="How long to keep the session logs of finished cards.",
+    keep_logs="How long to keep the session logs of finished cards. Default: the config's.",
 )
-def gc(c: Context, dry_run: bool = False, keep_logs: str = "30d", json: bool = False) -> None:
-    """Remove saved scratch workspaces and old logs, and pack the repository."""
+def gc(c: Context, dry_run: bool = False, keep_logs: str | None = None, json: bool = False) -> None:
+    """Clean up now: remove what finished cards have left behind, and pack the repository."""
     from dataclasses import asdict
 
-    from hermit.actions.cleanup import clean_up
+    from hermit.actions.commands import require_operator
+    from hermit.cleanup.run import clean_up
+    from hermit.cleanup.view import cleanup_lines
     from hermit.model.errors import Unreadable
     from hermit.model.fields.time_format import parse_duration
     from hermit.store.home import find_home
-    from hermit.views.upkeep_view import cleanup_lines
 
     try:
-        keep = parse_duration(keep_logs)
+        seconds = None if keep_logs is None else parse_duration(keep_logs)
     except Unreadable as error:
         raise Refusal(f"--keep-logs: {error}") from None
-    result = clean_up(find_home(), keep, dry_run=dry_run)
+    require_operator()
+    result = clean_up(find_home(), by_hand=True, keep_logs=seconds, dry_run=dry_run)
     if json:
         print_json(asdict(result))
     else:
         print_lines(cleanup_lines(result))
+
+
+@command(
+    repeated=("card",),
+    card="Only this card's logs, workspace and branch. Can be repeated.",
+    release="Stop keeping them. Without --card, stop keeping everything.",
+)
+def keep(
+    c: Context, card: list[str] | None = None, release: bool = False, json: bool = False
+) -> None:
+    """Keep what a notice says that the cleanup is about to remove."""
+    from hermit.cleanup import keeping
+
+    with reading() as state:
+        names = (keeping.release if release else keeping.keep)(state, card or [])
+    if json:
+        print_json({"released" if release else "kept": names})
+    elif release:
+        print_lines(["The cleanup may remove that again." if names else "That was not being kept."])
+    else:
+        print_lines(["The cleanup will leave that alone, until: hermit board.keep --release"])

@@ -131,6 +131,9 @@ def _of_branch(
     if entry.tally.landed and recorded:
         # A follow-up that was only answered has changed nothing.
         old, new = next((each for each in recorded[::-1] if each[0] != each[1]), recorded[-1])
+        if not all(project.commits(old, new)):
+            cause = f"{entry.id} has landed on {base}, and git no longer has its own commits"
+            raise Refusal(f"{cause}; see `hermit card.runs {entry.id}`")
     elif revision := current_revision_of(state.home, project, entry, secrets):
         found.commit = revision
         old, new = work.fork(revision), files_of(revision)

@@ -6,12 +6,16 @@ from dataclasses import asdict
 from hermit.model.cards.events import Status
 from hermit.model.fields.field_types import Json, to_json
 from hermit.model.fields.time_format import format_time, rough_duration
+from hermit.model.text import byte_size, counted
+from hermit.store.local import cleanup_state
+from hermit.store.local.cleanup_state import Kept
 from hermit.system.terminal import Terminal, shorten
 from hermit.views.board_view import CardFilter, heading_lines, paragraphs, selected, why_json
 from hermit.views.notice_view import newest_lines
 from hermit.views.overview import Overview
 
 _MOST_RUNNING, _MOST_WAITING = 4, 3
+SEE_KEPT = "hermit board.gc"
 
 
 def _counts(overview: Overview) -> dict[str, int]:
@@ -46,6 +50,7 @@ def status_json(overview: Overview) -> Json:
         ],
         "needs_you": [{"id": e.id, "status": e.status} | why_json(why) for e, why in waiting],
         "problems": [asdict(problem) for problem in overview.problems()],
+        "kept": to_json(cleanup_state.kept(overview.state.home), defaults=True),
         "notices": [to_json(notice, defaults=True) for notice in overview.notices()],
     }
 
@@ -55,6 +60,7 @@ def status_lines(overview: Overview, terminal: Terminal) -> list[str]:
     counts = [f"{count:,} {status}" for status, count in _counts(overview).items() if count]
     attention = [_needs_you(overview, terminal), _problems(overview, terminal)]
     attention.append(newest_lines(overview.notices(), terminal))
+    attention.append(_kept(overview, terminal))
     all_clear = not any(attention) and not overview.holds()
     return paragraphs(
         [
@@ -65,6 +71,20 @@ def status_lines(overview: Overview, terminal: Terminal) -> list[str]:
             ["Nothing needs you."] * all_clear,
         ]
     )
+
+
+def kept_text(kept: Kept) -> str:
+    """Return the sentence that says how much the cleanup leaves to the operator."""
+    where = counted(kept.count, "place")
+    return f"the last cleanup kept {byte_size(kept.bytes)} in {where}, for you to look at"
+
+
+def _kept(overview: Overview, terminal: Terminal) -> list[str]:
+    kept = cleanup_state.kept(overview.state.home)
+    if not kept.is_much:
+        return []
+    lines = [terminal.paint("DISK", "yellow"), *terminal.wrap(kept_text(kept), "  ")]
+    return lines + terminal.fix(SEE_KEPT, "    ")
 
 
 def _title(name: str, count: int, most: int, listing: str, style: str, terminal: Terminal) -> str:

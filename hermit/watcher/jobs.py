@@ -19,6 +19,7 @@ from hermit.reports.summaries import computed
 from hermit.routines.job import Reporter, RoutinesJob
 from hermit.store.scan.home_state import HomeState
 from hermit.sync.job import SyncJob
+from hermit.watcher.cleanup_job import CleanupJob
 from hermit.watcher.git_pack_job import GitPackJob
 from hermit.watcher.publish_job import PublishJob
 from hermit.watcher.worktree_cleanup_job import WorktreeCleanupJob
@@ -60,7 +61,7 @@ class PeriodicJobs:
         long_running = [] if until_idle else long_running
         # The channels come last, so that they deliver the notices that the other jobs post.
         jobs = [*always, *long_running, ChannelsJob(wake, until_idle=until_idle)]
-        upkeep: list[PeriodicJob] = [WorktreeCleanupJob(), GitPackJob()]
+        upkeep: list[PeriodicJob] = [WorktreeCleanupJob(), CleanupJob(), GitPackJob()]
         return cls(jobs, SyncJob(wake, until_idle=until_idle), upkeep)
 
     def tick_upkeep(self, state: HomeState, transact: Transact) -> None:

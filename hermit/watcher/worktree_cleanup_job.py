@@ -2,13 +2,14 @@
 
 from threading import Thread
 
-from hermit.actions.worktree_cleanup import (
+from hermit.cleanup.worktrees import (
     FinishedWorktree,
     finished_worktrees,
     reconnect_worktrees,
     remove_if_saved,
 )
 from hermit.periodic_job import NextRun, Transact
+from hermit.store.home import Home
 from hermit.store.scan.home_state import HomeState
 
 
@@ -19,7 +20,7 @@ class WorktreeCleanupJob:
     """
 
     def __init__(self) -> None:
-        self._tried: set[FinishedWorktree] = set()  # one that stays is left to `board.gc`
+        self._tried: set[FinishedWorktree] = set()  # one that stays is left to the cleanup
         self._has_reconnected = False
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
@@ -30,7 +31,7 @@ class WorktreeCleanupJob:
             reconnect_worktrees(state)
         finished = set(finished_worktrees(state))
         if new := finished - self._tried:
-            Thread(target=_remove_all, args=(new,)).start()
+            Thread(target=_remove_all, args=(state.home, new)).start()
         self._tried = finished
         return NextRun()
 
@@ -38,6 +39,6 @@ class WorktreeCleanupJob:
         """Do nothing: a removal that is under way finishes on its thread."""
 
 
-def _remove_all(worktrees: set[FinishedWorktree]) -> None:
+def _remove_all(home: Home, worktrees: set[FinishedWorktree]) -> None:
     for each in worktrees:
-        remove_if_saved(each)
+        remove_if_saved(home, each)

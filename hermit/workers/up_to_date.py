@@ -30,6 +30,7 @@ from hermit.model.sessions.fingerprint import (
 from hermit.model.sessions.session import Session
 from hermit.model.text import one_line
 from hermit.projects.card_files import CommittedFiles, DirectoryFiles
+from hermit.store.home import Home
 from hermit.store.scan.home_state import HomeState
 from hermit.supervisor.workspaces.targets import TARGETS_FILE
 from hermit.system import file_patterns
@@ -97,7 +98,7 @@ class Check:
             return Verdict("its files cannot be read")
         if self._fetch:
             card_files.fetch(self._fetch)
-        cache_file = self._home.outside / "hashes" / f"{self._fingerprint.work}.json"
+        cache_file = hashes_folder(self._home) / f"{self._fingerprint.work}.json"
         cached = _load(cache_file) or {}
         cache = dict(cached)
         try:
@@ -164,6 +165,11 @@ class Check:
             elif before.targets != digest_of_files(targets):
                 changes += changes_in_files("target", _load(folder / TARGETS_FILE), targets)
         return changes
+
+
+def hashes_folder(home: Home) -> Path:
+    """Return the folder that caches the hashes of sources and targets, by piece of work."""
+    return home.outside / "hashes"
 
 
 def _results_of_parents(state: HomeState, entry: Entry) -> str:

@@ -69,5 +69,5 @@ def restore_scratch(state: HomeState, entry: Entry) -> None:
 def remove_scratch(home: Home, directory: Path) -> None:
     """Remove a directory if it is one of Hermit's scratch folders, and leave any other."""
     if directory.parent == scratch_root(home) and not directory.is_symlink():
-        with suppress(OSError):  # `board.gc` tries again, and says why it cannot
+        with suppress(OSError):  # the cleanup tries again, and says why it cannot
             remove_folder(directory)

@@ -51,7 +51,9 @@ def _write_day(home, steps):
 def _archiving(cards):
     """Return the one step that archives these cards, given the step that archives each alone."""
     files = {path: text for _, _, each in cards for path, text in each.items()}
-    notes = [CommitNote("archived", message.partition(":")[0], author) for author, message, _ in cards]
+    notes = [
+        CommitNote("archived", message.partition(":")[0], author) for author, message, _ in cards
+    ]
     return notes[0].by, PendingCommit(notes=notes).message, files
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from hermit.actions.cards.carried import note_carried
 from hermit.actions.commands import change
-from hermit.actions.worktree_cleanup import FinishedWorktree, remove_if_saved
+from hermit.cleanup.worktrees import FinishedWorktree, remove_if_saved
 from hermit.forges.base import Declined, PullRequest
 from hermit.forges.poll import Poll, current
 from hermit.model.cards.branches import Branch, branch_of
@@ -78,7 +78,8 @@ def _remove_local(poll: Poll, entry: Entry, branch: Branch) -> None:
     """Remove a card's worktree and branch, unless the worktree has something that is not saved."""
     folder, repo = worktree_of(poll.home, entry), poll.repo
     if folder.exists():
-        remove_if_saved(FinishedWorktree(poll.project.path, folder, branch, len(entry.card.log)))
+        worktree = FinishedWorktree(poll.project.path, folder, branch, len(entry.card.log))
+        remove_if_saved(poll.home, worktree)
     if (tip := repo.commit(branch.ref)) and not repo.checkouts_of(branch.ref):
         repo.update_refs(f"update {branch.marker} {tip}\ndelete {branch.ref} {tip}\n")
 

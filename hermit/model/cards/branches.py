@@ -104,8 +104,17 @@ def slug_of(entry: Entry) -> str:
 
     Renaming the card does not change it.
     """
-    plain = "-".join(re.findall(r"[a-z0-9_]+", entry.first_id.lower()))[:80]
-    return plain if plain == entry.first_id else f"{plain or 'card'}-{_identity(entry)}"
+    id = entry.first_id
+    return id if is_slug(id) else f"{_plain(id) or 'card'}-{_identity(entry)}"
+
+
+def is_slug(card_id: str) -> bool:
+    """Return whether a card's id is fit to name its branch and its worktree as it is."""
+    return _plain(card_id) == card_id
+
+
+def _plain(card_id: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9_]+", card_id.lower()))[:80]
 
 
 def branch_of(entry: Entry) -> Branch:

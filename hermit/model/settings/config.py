@@ -88,6 +88,9 @@ class Config(SafetySettings):
     )
     settle: float = key(Duration(), "How long a saved file must be quiet to be taken.", 10.0)
     archive_after: float = key(Duration(), "How long a card stays in done/.", 7 * DAY)
+    keep_logs: float = key(
+        Duration(), "How long finished cards' logs are kept, at least.", 30 * DAY
+    )
     timezone: str | None = key(Zone(), "For times without a zone. Default: the machine's.", None)
     active_hours: str = key(Hours(), "When heartbeats run. It may cross midnight.", "08:00-23:00")
     heartbeat: HeartbeatSettings = key(

@@ -145,6 +145,20 @@ def unsaved(git: Repo, notes: WorktreeNotes) -> list[str]:
     return [name for name, stamp in _not_made(git, notes).items() if stamp != _CACHE]
 
 
+def ignored(git: Repo, notes: WorktreeNotes) -> dict[str, str]:
+    """Return the stamps of the unsaved files that git ignores and does not track.
+
+    A nested repository and a folder that cannot be read are left out, since they may hold work.
+    """
+    files = {
+        name: stamp
+        for name, stamp in _not_made(git, notes).items()
+        if stamp != _CACHE and not stamp.startswith(UNREAD) and not name.endswith("/")
+    }
+    names = git.ignored(files) - set(git.names("ls-files", "-z") if files else ())
+    return {name: files[name] for name in names}
+
+
 def _not_made(git: Repo, notes: WorktreeNotes) -> dict[str, str]:
     return {name: stamp for name, stamp in stamps(git).items() if notes.made.get(name) != stamp}
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -192,7 +192,7 @@ class Worktree:
         self.notes.drafts = commits
         self.write_notes()
 
-    def first_unsaved(self, branch: Branch) -> str | None:
+    def first_unsaved(self, branch: Branch, apart_from: Container[str] = ()) -> str | None:
         """Return one thing that removing the worktree would lose, or None if there is nothing."""
         PrivateGit(self.git_folder).carry_back()
         head = self.git.commit("HEAD")
@@ -201,7 +201,8 @@ class Worktree:
         if (self.git_folder / "modules").exists():
             return "the git data of its submodules"
         staged = self.git.names("diff", "--cached", "--name-only", "-z")
-        return next(iter(staged or untracked_files.unsaved(self.git, self.notes)), None)
+        files = untracked_files.unsaved(self.git, self.notes)
+        return next(iter(staged or (each for each in files if each not in apart_from)), None)
 
     def remove(self) -> None:
         # Without its notes it is no longer taken for whole, however this ends.

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hermit.model.errors import Refusal
 from hermit.model.secrets.secret_values import is_env_file
-from hermit.model.text import counted
+from hermit.model.text import byte_size, counted
 from hermit.reports.doctor import (
     board_checks,
     cluster_checks,
@@ -30,13 +30,14 @@ from hermit.store.git.git import Git, NotARepository
 from hermit.store.home import Home
 from hermit.store.home_version import require_known
 from hermit.store.layout import SECRETS
+from hermit.store.local import cleanup_state
 from hermit.store.scan.index import Index
 from hermit.store.transaction.transaction import HomeBusy, home_lock, read_home
 from hermit.system import old_git
 from hermit.system.git_calls import GitFailed
 from hermit.views.findings import Finding, fault, ok, warning
 from hermit.views.overview import Overview
-from hermit.views.upkeep_view import size
+from hermit.views.status import SEE_KEPT, kept_text
 
 _INSTALL_GIT = "install version {}.{} or later".format(*old_git.OLDEST_SUPPORTED)
 _DISK_FULL, _DISK_LOW = 50_000_000, 1_000_000_000
@@ -143,7 +144,7 @@ def _disk(home: Home) -> Iterator[Finding]:
     for folder in by_device.values():
         free = shutil.disk_usage(folder).free
         message = (
-            f"{size(free)} free on the disk of {'the home' if folder == home.root else folder}"
+            f"{byte_size(free)} free on the disk of {'the home' if folder == home.root else folder}"
         )
         if free >= _DISK_LOW:
             yield ok("disk", message)
@@ -152,6 +153,8 @@ def _disk(home: Home) -> Iterator[Finding]:
             yield level(
                 "disk", f"only {message}", "free some space; this may help: hermit board.gc"
             )
+    if (kept := cleanup_state.kept(home)).is_much:
+        yield warning("kept", kept_text(kept), SEE_KEPT)
 
 
 def _secrets(home: Home) -> Iterator[Finding]:

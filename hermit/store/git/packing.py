@@ -26,6 +26,7 @@ _SETTINGS = (
     "gc.reflogExpireUnreachable=never",
     "core.hooksPath=/dev/null",
 )
+_OPTIONS = [part for each in _SETTINGS for part in ("-c", each)]
 
 
 def mark_own_repository(home: Home) -> None:
@@ -67,15 +68,20 @@ def _is_long(log: Path) -> bool:
     return log.exists() and log.stat().st_size > _LONG_REFLOG
 
 
+def pack_now(home: Home) -> None:
+    """Pack the whole repository, and wait for that."""
+    _shorten_reflogs(home)
+    home.git.run(*_OPTIONS, "gc", "--quiet")
+
+
 def start_packing(home: Home) -> BackgroundProcess:
     """Start `git gc --auto` in the background.
 
     Git decides whether there is enough to pack. Commits can go on meanwhile.
     """
     _shorten_reflogs(home)
-    options = [part for each in _SETTINGS for part in ("-c", each)]
     return BackgroundProcess(
-        ["git", "-C", str(home.git.top), *options, "gc", "--auto", "--quiet"],
+        ["git", "-C", str(home.git.top), *_OPTIONS, "gc", "--auto", "--quiet"],
         stdout=subprocess.DEVNULL,
         stderr=None,  # it may outlive the watcher, so it cannot write to a pipe
         env=clean_environment(),

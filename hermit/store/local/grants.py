@@ -26,8 +26,13 @@ def is_granted(home: Home, entry: Entry, asking: Session) -> bool:
         return False
 
 
+def folder(home: Home) -> Path:
+    """Return the folder of the grants, each of which is named after the session that asked."""
+    return home.private / "grants"
+
+
 def _file(home: Home, asking: Session) -> Path:
-    return home.private / "grants" / Path(asking.id).name
+    return folder(home) / Path(asking.id).name
 
 
 def _terms(entry: Entry, asking: Session) -> bytes:

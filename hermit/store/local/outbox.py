@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from hermit.model.fields.time_format import DAY
@@ -44,9 +45,20 @@ def is_delivered(home: Home, notice: Notice) -> bool:
     return _delivered(home, notice.id).exists()
 
 
+def delivered_at(home: Home, notice: Notice) -> datetime | None:
+    """Return when a notice was delivered, if that is remembered."""
+    with suppress(FileNotFoundError):
+        return datetime.fromtimestamp(_delivered(home, notice.id).stat().st_mtime, UTC)
+    return None
+
+
 def _is_minor(notice: Notice) -> bool:
-    """Return whether a notice may be dropped. One that is urgent or needs an answer never is."""
-    return not (notice.topic.is_urgent or notice.topic.is_about_board_state)
+    """Return whether a notice may be dropped. One that is urgent or needs an answer never is.
+
+    Nor is a cleanup's, since what it names is removed once it counts as delivered.
+    """
+    topic = notice.topic
+    return not (topic.is_urgent or topic.is_about_board_state or topic is Topic.CLEANUP)
 
 
 def _drop_oldest(home: Home, newest: Notice) -> None:

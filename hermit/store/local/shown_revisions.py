@@ -22,6 +22,7 @@ from hermit.store.yaml.proposal_text import typed_values
 from hermit.system.atomic_writes import replace_synced
 
 ON_REQUEST = "diff"  # the place for a diff that was asked for; a notice's place is its id
+_REVISIONS, _POWERS = "shown", "shown-powers"
 
 
 def note_shown(home: Home, entry: Entry, revision: str | None, place: str = ON_REQUEST) -> None:
@@ -48,6 +49,17 @@ def last_shown(home: Home, entry: Entry, place: str = ON_REQUEST) -> str | None:
 
 def forget_shown(home: Home, entry: Entry) -> None:
     shutil.rmtree(_folder(home, entry), ignore_errors=True)
+
+
+def slugs_on_record(home: Home) -> set[str]:
+    """Return the slugs of the cards of which a revision or the powers are on record as shown."""
+    return {each.name for name in (_REVISIONS, _POWERS) for each in (home.private / name).glob("*")}
+
+
+def forget_seen_powers(home: Home, entry: Entry) -> None:
+    """Forget which powers of a card were shown, unless the record is what holds back others."""
+    if not (entry.tally.awaits_approval or has_unseen_powers(home, entry)):
+        _powers_file(home, entry).unlink(missing_ok=True)
 
 
 def note_powers_shown(home: Home, entry: Entry) -> None:
@@ -111,7 +123,7 @@ def _proposal_stamp(proposal: Proposal) -> str:
 
 
 def _powers_file(home: Home, entry: Entry) -> Path:
-    return home.private / "shown-powers" / slug_of(entry)
+    return home.private / _POWERS / slug_of(entry)
 
 
 def _proposal_file(home: Home, id: str) -> Path:
@@ -134,7 +146,7 @@ def _recall(file: Path) -> str | None:
 
 
 def _folder(home: Home, entry: Entry) -> Path:
-    return home.private / "shown" / slug_of(entry)
+    return home.private / _REVISIONS / slug_of(entry)
 
 
 def _result_id(entry: Entry) -> str:

@@ -36,6 +36,12 @@ _FOLDERS = {
     "GOPATH": "go",
     "GRADLE_USER_HOME": ".gradle",
 }
+# Where in a session's caches the tools keep what they can download or build again.
+DOWNLOADS = (
+    *("xdg_cache_home", "npm_config_cache", "pnpm_home/store", "yarn_global_folder/cache"),
+    *("bun_install_cache_dir", "cargo_home/registry", "cargo_home/git", "gopath/pkg"),
+    "gradle_user_home/caches",
+)
 # `uv python install` writes these again, even in a Python that is installed already.
 _REWRITTEN_BY_UV = (
     *("BUILD", "lib/pkgconfig/*.pc"),
