@@ -115,6 +115,18 @@ def test_done_cards_are_archived_after_their_time():
     assert model.status("old") is Status.ARCHIVED
 
 
+def test_the_done_cards_of_one_day_are_archived_together_at_midnight():
+    model = Model()
+    model.now = model.now.replace(hour=9)
+    model.add("morning", Status.DONE)
+    model.wait(8 * 3600)
+    model.add("evening", Status.DONE)
+    midnight = (model.now + timedelta(days=8)).replace(hour=0, minute=0, second=0, microsecond=0)
+    assert model.plan().wake_at == midnight
+    model.now = midnight
+    assert set(model.plan().moves) == {"morning", "evening"}
+
+
 def test_a_cycle_and_a_missing_parent_are_problems_and_other_cards_go_on():
     model = Model()
     model.add("a", parents=("b",))
