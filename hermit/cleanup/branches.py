@@ -21,10 +21,8 @@ from hermit.workers.worktrees import last_landing, worktree_of
 
 
 def candidates(state: HomeState) -> Iterator[Candidate]:
-    """Yield the branches of archived cards, unless a card that is still open builds on them."""
+    """Yield the branches of archived cards."""
     board = state.board
-    open_cards = (e for e in board.cards.values() if e.status not in FINISHED or e.is_unlanded)
-    parents = {id for e in open_cards if e.status is not Status.ARCHIVED for id in e.card.parents}
     for project in board.projects.values():
         try:
             repository = open_project(project.path)[0]
@@ -35,7 +33,7 @@ def candidates(state: HomeState) -> Iterator[Candidate]:
         for entry in cards_by_slug(state, slugs).values():
             is_over = entry.status is Status.ARCHIVED and not board.is_being_edited(entry.id)
             is_here = is_over and branch_of(entry).marker in markers
-            if is_here and entry.id not in parents and board.project_of(entry.card) is project:
+            if is_here and board.project_of(entry.card) is project:
                 yield from _examine(state, repository, entry)
 
 

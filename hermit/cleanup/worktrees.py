@@ -19,7 +19,7 @@ from hermit.cleanup.candidates import (
     folders_in,
     require_unmoved,
 )
-from hermit.model.cards.branches import Branch, branch_of
+from hermit.model.cards.branches import Branch, branch_of, slug_of
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import FINISHED, Status
 from hermit.model.errors import Refusal
@@ -62,9 +62,10 @@ def reconnect_worktrees(state: HomeState) -> None:
 
 def _owners_of(state: HomeState, folders: list[Path]) -> dict[Path, Entry]:
     """Return the card that each worktree folder belongs to, leaving out folders that have none."""
-    cards = cards_by_slug(state, (folder.name for folder in folders)) if folders else {}
-    owners = {folder: cards.get(folder.name) for folder in folders}
-    return {folder: entry for folder, entry in owners.items() if entry and entry.card.sessions}
+    state.cards.load(folder.name for folder in folders)
+    worked = (each for each in state.board.cards.values() if each.card.sessions)
+    by_slug = {slug_of(each): each for each in worked} if folders else {}
+    return {folder: by_slug[folder.name] for folder in folders if folder.name in by_slug}
 
 
 def finished_worktrees(state: HomeState) -> Iterator[FinishedWorktree]:

@@ -25,7 +25,7 @@ def test_disk_use_levels_off_over_a_year(home, project, calendar):
     place, weeks = Home.at(home.root), []
     for week in range(52):
         home.card(f"talk-{week}", run=_TALK)
-        home.card(f"build-{week}", run=f"{_BUILD}; touch {week}", workspace="worktree", land="auto")
+        home.card(f"build-{week}", run=f"{_BUILD}; touch {week}", workspace="worktree", land=True)
         calendar.settle()
         for days in (3, 4):
             calendar.jump(days=days)
