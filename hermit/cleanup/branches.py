@@ -9,7 +9,7 @@ from functools import partial
 from hermit.cleanup.candidates import IN_USE, Candidate, Verdict, cards_by_slug, require_unmoved
 from hermit.model.cards.branches import MARKERS, branch_of
 from hermit.model.cards.card import Entry
-from hermit.model.cards.events import FINISHED, Status
+from hermit.model.cards.events import Status
 from hermit.model.errors import Refusal
 from hermit.projects.git.repo import Repo, open_project
 from hermit.projects.worktrees.own_work import UnlandedWork

@@ -15,7 +15,6 @@ from hermit.cleanup.candidates import (
     UNOWNED,
     Candidate,
     Verdict,
-    cards_by_slug,
     folders_in,
     require_unmoved,
 )
