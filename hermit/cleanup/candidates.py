@@ -43,7 +43,7 @@ class Candidate(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Return the last part of the path, under which `hermit board.keep` marks it."""
+        """Return the last part of the path, under which `hermit home.keep` marks it."""
         return os.path.basename(self.path)
 
     def size(self) -> int:

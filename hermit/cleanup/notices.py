@@ -18,7 +18,7 @@ from hermit.store.scan.home_state import HomeState
 TIME_TO_ACT = timedelta(days=7)
 _LOGS_EVERY = timedelta(days=30)  # logs always grow old, and must not make a notice every week
 _MOST_NAMED = 10
-_KEEP = "hermit board.keep"
+_KEEP = "hermit home.keep"
 
 
 def removal_time(state: HomeState, announced: Announcement) -> datetime | None:

@@ -27,7 +27,7 @@ from hermit.store.transaction.transaction import UnlockedHomeState, clock, read_
 from hermit.system import locks
 
 _PATIENCE = 600.0  # seconds to wait for another cleanup
-_ASKED_TO_KEEP = "you keep it, until `hermit board.keep --release`"
+_ASKED_TO_KEEP = "you keep it, until `hermit home.keep --release`"
 
 
 @record

@@ -230,24 +230,3 @@ def gc(c: Context, dry_run: bool = False, keep_logs: str | None = None, json: bo
         print_json(asdict(result))
     else:
         print_lines(cleanup_lines(result))
-
-
-@command(
-    repeated=("card",),
-    card="Only this card's logs, workspace and branch. Can be repeated.",
-    release="Stop keeping them. Without --card, stop keeping everything.",
-)
-def keep(
-    c: Context, card: list[str] | None = None, release: bool = False, json: bool = False
-) -> None:
-    """Keep what a notice says that the cleanup is about to remove."""
-    from hermit.cleanup import keeping
-
-    with reading() as state:
-        names = (keeping.release if release else keeping.keep)(state, card or [])
-    if json:
-        print_json({"released" if release else "kept": names})
-    elif release:
-        print_lines(["The cleanup may remove that again." if names else "That was not being kept."])
-    else:
-        print_lines(["The cleanup will leave that alone, until: hermit board.keep --release"])

@@ -1,4 +1,4 @@
-"""Commands that list your homes, choose the clone that starts work, and approve pulled files."""
+"""Commands that list homes, choose the dispatching clone, approve pulls and keep old files."""
 
 from invoke.context import Context
 
@@ -77,6 +77,27 @@ def reject(c: Context, path: str = "", json: bool = False) -> None:
     from hermit.sync import pulled_files
 
     _print_paths("rejected", changing(lambda draft: pulled_files.reject(draft, path or None)), json)
+
+
+@command(
+    repeated=("card",),
+    card="Only this card's logs, workspace and branch. Can be repeated.",
+    release="Stop keeping them. Without --card, stop keeping everything.",
+)
+def keep(
+    c: Context, card: list[str] | None = None, release: bool = False, json: bool = False
+) -> None:
+    """Keep what a notice says that the cleanup is about to remove."""
+    from hermit.cleanup import keeping
+
+    with reading() as state:
+        names = (keeping.release if release else keeping.keep)(state, card or [])
+    if json:
+        print_json({"released" if release else "kept": names})
+    elif release:
+        print_lines(["The cleanup may remove that again." if names else "That was not being kept."])
+    else:
+        print_lines(["The cleanup will leave that alone, until: hermit home.keep --release"])
 
 
 def _print_paths(verb: str, paths: list[str], json: bool) -> None:

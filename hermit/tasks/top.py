@@ -12,7 +12,7 @@ from hermit.tasks.cli.command import changing, command, print_json, print_lines,
 
 @command()
 def status(c: Context, json: bool = False) -> None:
-    """Show the home on one screen: its watcher, what runs, and what needs you."""
+    """Show the watcher, what runs and what needs you, on one screen."""
     from hermit.system.terminal import Terminal
     from hermit.views.overview import Overview
     from hermit.views.status import status_json, status_lines

@@ -43,8 +43,8 @@ def test_a_log_goes_a_week_after_a_notice_and_never_while_its_card_is_open(home,
     assert (clean_on(29), notices(home)) == (set(), [])
     assert clean_on(31) == clean_on(37) == set()
     (notice,) = notices(home)
-    assert "The logs of 1 session" in notice["text"] and notice["fix"] == "hermit board.keep"
-    assert "unless you run `hermit board.keep`" in home.run("status")
+    assert "The logs of 1 session" in notice["text"] and notice["fix"] == "hermit home.keep"
+    assert "unless you run `hermit home.keep`" in home.run("status")
     assert (clean_on(38), notices(home)) == ({session}, [])
     assert home.run("card.log", "stuck") == "stuck\n"
     assert home.subjects() == commits
@@ -54,13 +54,13 @@ def test_a_log_goes_a_week_after_a_notice_and_never_while_its_card_is_open(home,
 @pytest.mark.long
 def test_one_command_keeps_what_the_notice_names(home, clean_on):
     session = old_log(home)
-    assert "nothing is about to be removed" in home.refusal("board.keep")
+    assert "nothing is about to be removed" in home.refusal("home.keep")
     clean_on(31)
-    assert home.json("board.keep") == {"kept": [session]}
+    assert home.json("home.keep") == {"kept": [session]}
 
     assert (clean_on(40), clean_on(400), notices(home)) == (set(), set(), [])
     assert home.json("board.gc", "--keep-logs", "0")["removed"] == []
-    home.run("board.keep", "--release", "--card", "job")
+    home.run("home.keep", "--release", "--card", "job")
     assert (clean_on(401), clean_on(408)) == (set(), {session})
 
 
@@ -91,7 +91,7 @@ def test_of_unsaved_files_only_ignored_ones_go_and_only_as_they_were_named(
     (outside / "worktrees/later/out/notes").write_text("mine")
     assert clean_on(7) == {"built"}
     assert "The worktree later" in notices(home)[0]["text"]
-    home.run("board.keep", "--card", "later")
+    home.run("home.keep", "--card", "later")
     assert clean_on(14) == set()
 
     left = {each.name for each in (outside / "worktrees").iterdir()}
