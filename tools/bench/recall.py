@@ -80,7 +80,7 @@ def measure(what, home, question, prepare=lambda number: None):
 
 
 def give_vectors(home, model):
-    """Give each record as many vectors as the indexer would, but random ones."""
+    """Give each record its number of vectors, but random ones, and time a few real ones."""
     (index,) = indexes_of(home, with_chat=False)
     file, chance = VectorFile(index.vectors, model), random.Random(1)
 
@@ -93,6 +93,11 @@ def give_vectors(home, model):
     texts = index.use(missing_texts)
     file.add({key: chance.randbytes(width * len(texts[key])).translate(values) for key in texts})
     print(f"{sum(map(len, texts.values())):,} vectors")
+    sample = dict(chance.sample([*texts.items()], min(len(texts), 100)))
+    start = time.process_time()
+    Embedder(model).records(sample)
+    each = (time.process_time() - start) / len(sample)
+    print(f"indexing by meaning: {each * 1000:.0f} ms of the processor's time for a record")
 
 
 def measure_meaning(what, home, question, prepare=lambda number: None):
