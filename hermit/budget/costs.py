@@ -44,6 +44,7 @@ class CostTotal:
     name: str
     sessions: int
     tokens: Tokens
+    cache_hit_rate: float | None  # None if nothing was read
     cost_usd: float | None  # of the calls that have a price; None if none has
     unpriced: bool  # some calls have no price
     estimated: bool  # some are priced like a similar model
@@ -62,10 +63,12 @@ def charges_of(sessions: Iterable[Session], since: date, zone: tzinfo | None) ->
 def total(charges: Sequence[Charge], name: str = "all") -> CostTotal:
     """Add up charges into one total."""
     usage = [charge.usage for charge in charges]
+    tokens = tokens_in(usage) or Tokens()
     return CostTotal(
         name=name,
         sessions=len({charge.session.id for charge in charges}),
-        tokens=tokens_in(usage) or Tokens(),
+        tokens=tokens,
+        cache_hit_rate=tokens.cache_hit_rate,
         cost_usd=cost_in(usage) if usage else 0.0,
         unpriced=any(each.cost_usd is None for each in usage),
         estimated=any(each.basis is CostBasis.SIMILAR for each in usage),

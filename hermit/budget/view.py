@@ -13,7 +13,7 @@ from hermit.model.fields.time_format import dollars, format_time, local_time
 from hermit.model.money.budget import BudgetAction
 from hermit.model.money.budget_state import PeriodSpend
 from hermit.model.money.subscription import uses_login
-from hermit.model.text import counted
+from hermit.model.text import counted, share
 from hermit.store.local.spending import budget_state_of, paid_sessions_since
 from hermit.store.scan.home_state import HomeState
 from hermit.system.terminal import Terminal
@@ -148,8 +148,8 @@ def reflection_lines(costs: Costs, terminal: Terminal) -> list[str]:
     """Return the main causes of the cost, each with its fix, for `hermit cost.reflect`."""
     lines = []
     for driver in drivers(costs.charges):
-        share = driver.cost_usd / costs.total.known_usd
-        lines += terminal.wrap(f"{dollars(driver.cost_usd)} ({share:.0%}) went to {driver.cause}")
+        part = share(driver.cost_usd / costs.total.known_usd)
+        lines += terminal.wrap(f"{dollars(driver.cost_usd)} ({part}) went to {driver.cause}")
         lines += terminal.fix(driver.fix, "  ")
     if costs.charges and not lines:
         lines = ["Nothing stands out: the cost is spread over many cards."]
@@ -175,11 +175,12 @@ def _table(
     rows: Sequence[CostTotal], by: CostGrouping, only: CostGrouping | None, terminal: Terminal
 ) -> list[str]:
     shown = rows if only else rows[:_MOST]
-    cells = [[by.upper(), "COST", "RUNS", "INPUT", "OUTPUT", "CACHED", "TO CACHE"]]
+    cells = [[by.upper(), "COST", "RUNS", "INPUT", "OUTPUT", "CACHED", "TO CACHE", "HITS"]]
     for each in shown:
         tokens = each.tokens
         counts = (tokens.input, tokens.output, tokens.cache_read, tokens.cache_write)
-        cells.append([each.name, price_text(each), f"{each.sessions:,}", *map(_short, counts)])
+        figures = (f"{each.sessions:,}", *map(_short, counts), share(each.cache_hit_rate))
+        cells.append([each.name, price_text(each), *figures])
     more = f"and {len(rows) - len(shown):,} more: hermit cost.show --by {by}"
     rest = [terminal.paint(more, "dim")] if len(shown) < len(rows) else []
     return [*terminal.table(cells, header=True), *rest] if rows else []

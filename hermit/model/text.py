@@ -43,6 +43,11 @@ def last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2].strip()
 
 
+def share(fraction: float | None) -> str:
+    """Return a fraction as a percentage, or `-` if there is none."""
+    return "-" if fraction is None else f"{fraction:.0%}"
+
+
 def counted(number: int, noun: str) -> str:
     """Return a number with its noun in the right form, such as `1 card` or `3 cards`."""
     plural = "es" if noun.endswith("ch") else "s"

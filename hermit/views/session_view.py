@@ -9,7 +9,7 @@ from hermit.model.fields.time_format import rough_duration
 from hermit.model.ids import resolve
 from hermit.model.rules.access import advice
 from hermit.model.sessions.session import Session
-from hermit.model.text import last_line
+from hermit.model.text import last_line, share
 from hermit.store.layout import SESSIONS
 from hermit.store.scan.home_state import HomeState
 from hermit.system.terminal import Terminal
@@ -33,8 +33,8 @@ def find_session(state: HomeState, typed: str) -> Session:
 
 
 def session_json(session: Session) -> Json:
-    """Return all of a session's fields as JSON, including those at their defaults."""
-    return to_json(session, defaults=True)
+    """Return all of a session's fields as JSON, also those at their defaults, and its hit rate."""
+    return to_json(session, defaults=True) | {"cache_hit_rate": session.cache_hit_rate}
 
 
 def _cost(session: Session) -> str:
@@ -49,8 +49,11 @@ def _took(session: Session, now: datetime) -> str:
 
 def session_table(sessions: Iterable[Session], now: datetime, terminal: Terminal) -> list[str]:
     """Return the table of `hermit session.list`, with one row for each session."""
-    rows = [(s.id, s.outcome or "running", _took(s, now), _cost(s), s.card) for s in sessions]
-    heading = ("SESSION", "OUTCOME", "TOOK", "COST", "CARD")
+    rows = []
+    for each in sessions:
+        figures = (_took(each, now), _cost(each), share(each.cache_hit_rate))
+        rows.append((each.id, each.outcome or "running", *figures, each.card))
+    heading = ("SESSION", "OUTCOME", "TOOK", "COST", "HITS", "CARD")
     return terminal.table([heading, *rows], header=True) if rows else ["No sessions yet."]
 
 
@@ -60,6 +63,8 @@ def run_lines(sessions: list[Session], now: datetime, terminal: Terminal) -> lis
     for session in sessions:
         facts = [session.id, session.profile, session.outcome or "running", _took(session, now)]
         facts += [_cost(session)] if session.tokens or session.cost_usd else []
+        if session.cache_hit_rate is not None:
+            facts.append(f"{share(session.cache_hit_rate)} cache hits")
         facts += [f"on {session.node}"] if session.node else []
         lines.append(terminal.paint("  ".join(facts), "bold"))
         message = session.error or session.question
@@ -92,4 +97,6 @@ def session_lines(session: Session, terminal: Terminal) -> list[str]:
             lines += [f"{name}:", *terminal.block(value)]
         else:
             lines += terminal.block(f"{name}: {value}", "")
+        if name == "tokens":
+            lines.append(f"cache_hit_rate: {share(session.cache_hit_rate)}")
     return lines

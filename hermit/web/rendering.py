@@ -16,8 +16,7 @@ from hermit.model.cards.events import Status
 from hermit.model.fields.time_format import dollars, format_duration, local_time, rough_duration
 from hermit.model.rules.drafted_plans import drafted_pieces
 from hermit.model.rules.why import EXTEND, NOTHING
-from hermit.model.text import counted, escape_invisible, one_line, printable
-from hermit.reports.summaries.short_lines import share
+from hermit.model.text import counted, escape_invisible, one_line, printable, share
 from hermit.store.action_tokens import BUDGET
 from hermit.system.display import shown
 from hermit.views.diffs.files import split_plain_patch

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hermit.model.cards.events import EventType
+from hermit.model.money.usage import Tokens
 from hermit.store.home import Home
 from tests.support.spending import spend, spent
 
@@ -173,6 +174,20 @@ def test_costs_are_summed_each_way_and_an_unknown_price_is_marked(home):
     assert column("model")[1] == ("home-made", None, True)
     assert "$3.00+? in 3 sessions" in home.run("cost.show")
     assert home.json("cost.show", "--since", "60d")["total"]["cost_usd"] == 53
+
+
+def test_the_cache_hit_rate_is_the_share_of_the_input_that_was_read_from_the_cache(home):
+    assert home.json("cost.show")["total"]["cache_hit_rate"] is None
+    tokens = Tokens(input=100, output=5000, cache_read=600, cache_write=300)
+    counted, uncounted = (spend(home, 1, tokens=each).stem for each in (tokens, None))
+
+    assert home.json("session.show", counted)["cache_hit_rate"] == 0.6
+    assert home.json("session.show", uncounted)["cache_hit_rate"] is None
+    assert "\ncache_hit_rate: 60%\n" in home.run("session.show", counted)
+    rates = {row[0]: row[-2] for row in map(str.split, home.run("session.list").splitlines())}
+    assert rates == {"SESSION": "HITS", counted: "60%", uncounted: "-"}
+    assert home.json("cost.show")["total"]["cache_hit_rate"] == 0.9  # as `spend` records its usage
+    assert home.run("cost.show", "--by", "card").count(" 90%") == 1
 
 
 def test_a_damaged_session_is_named_until_it_is_mended(home):

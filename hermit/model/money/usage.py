@@ -45,6 +45,11 @@ class Tokens:
     def total(self) -> int:
         return self.read + self.output
 
+    @property
+    def cache_hit_rate(self) -> float | None:
+        """Return the share of the input that was read from the cache, or None without input."""
+        return round(self.cache_read / self.read, 4) if self.read else None
+
 
 class CostBasis(StrEnum):
     """Where a cost comes from: the CLI's own figure, the profile, or the price list."""

@@ -172,6 +172,10 @@ class Session:
         """Return the remark on programs that `setup` left running and Hermit ended, if any."""
         return next((each for each in self.remarks if each.startswith(SETUP_LEFTOVERS)), None)
 
+    @property
+    def cache_hit_rate(self) -> float | None:
+        return self.tokens.cache_hit_rate if self.tokens else None
+
     def usage_by_day(self, zone: tzinfo | None) -> tuple[Usage, ...]:
         """Return the session's usage by day and model.
 

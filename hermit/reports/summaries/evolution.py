@@ -6,10 +6,9 @@ from itertools import dropwhile
 
 from hermit.budget.view import price_text
 from hermit.model.fields.records import record
-from hermit.model.text import counted
+from hermit.model.text import counted, share
 from hermit.reports.summaries import short_lines
 from hermit.reports.summaries.activity import Activity
-from hermit.reports.summaries.short_lines import share
 from hermit.reports.summaries.track_record import Figures, weeks_until
 from hermit.store.scan.home_state import HomeState
 

@@ -104,8 +104,3 @@ def decided(found: Sequence[AttentionItem]) -> list[str]:
 def unreadable(paths: Sequence[str]) -> list[str]:
     """Return the section that lists the session files which could not be read."""
     return part("Sessions that cannot be read, and are left out", paths)
-
-
-def share(fraction: float | None) -> str:
-    """Return a fraction as a percentage, or `-` if there is none."""
-    return "-" if fraction is None else f"{fraction:.0%}"

@@ -6,12 +6,12 @@ from hermit.budget.costs import CostGrouping, CostTotal, sums
 from hermit.budget.view import price_text
 from hermit.model.fields.records import record
 from hermit.model.fields.time_format import local_time
+from hermit.model.text import share
 from hermit.reports.summaries import attention_items, short_lines
 from hermit.reports.summaries.activity import Activity
 from hermit.reports.summaries.attention_items import AttentionItem, AttentionItems
 from hermit.reports.summaries.fragility import FragileArea, fragile_areas
 from hermit.reports.summaries.health import fragile_lines, lessons_in
-from hermit.reports.summaries.short_lines import share
 from hermit.reports.summaries.track_record import Figures, FinishedCard, charges_in, weeks_until
 from hermit.store.scan.home_state import HomeState
 from hermit.views.overview import Overview
