@@ -71,7 +71,7 @@ def lock(c: Context, upgrade: bool = False) -> None:
 
 
 @command(
-    part="Only this one of rivals, watcher, guard, forges, growth and year.",
+    part="Only this one of rivals, watcher, guard, forges, tokens, growth and year.",
     sizes="Other numbers of cards, or of days for the year, with commas between.",
 )
 def bench(c: Context, part: str = "", sizes: str = "") -> None:

@@ -91,6 +91,7 @@ class AgentAdapter(ABC):
     counts_each_request: bool = True  # its usage is known during a turn, so that a cap can bind
     limits_tools: bool = False  # it obeys a profile's `tools`, and asks Hermit about other calls
     loads_skills: bool = False  # otherwise the brief lists the home's skills
+    system_prompt_flag: str | None = None  # names a file to add to the CLI's system prompt
     background_hint: str  # for the brief: how to start a server that keeps running
     description: str  # for the profile that `hatch` writes
     starter_settings: str  # the YAML in that profile, after its kind and description
@@ -112,6 +113,10 @@ class AgentAdapter(ABC):
 
         Files that the command names are written to `folder`, which is the session's own.
         """
+
+    def fit_to_workspace(self, folder: Path, directory: Path) -> None:
+        """Adapt the files in the session's `folder` to a workspace whose files are now in place."""
+        return
 
     def bring_conversation(self, earlier: Path, folder: Path) -> None:
         """Copy a conversation to resume from an earlier session's folder, if it is kept there."""

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+from hermit.agents.base import adapter_if_agent
 from hermit.model.fields.field_types import Json
 from hermit.model.sessions.launch import Launch
 from hermit.supervisor import processes
@@ -110,6 +111,8 @@ class LocalLauncher:
     def start(
         self, command: Sequence[str], stdin: IO[bytes] | None, out: Sink, err: Sink | None
     ) -> Process:
+        if adapter := adapter_if_agent(self._launch.agent_name):
+            adapter.fit_to_workspace(Path(self._launch.brief).parent, Path(self.directory))
         env = self._with_port(self.env)
         with ExitStack() as child_ends:
             tether = child_ends.enter_context(self._run.open_tether())

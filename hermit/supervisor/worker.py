@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from typing import IO
 
 from hermit.agents.base import adapter_for
@@ -90,9 +91,17 @@ class Worker:
             self._output.say("its conversation could not be resumed, so it starts anew")
             stream.conversation = None
             self._tool_handler.update(resumes=None)
+        if self._launch.system_prompt:
+            return self._run_to_end(partial(self._start_on, self._rest_of_brief()))
         with open(self._launch.brief, "rb") as brief:
             is_shell = self._launch.kind is WorkerKind.SHELL
             return self._run_to_end(partial(self._start, None if is_shell else brief))
+
+    def _rest_of_brief(self) -> bytes:
+        """Return the brief without the part that the agent has in its system prompt."""
+        assert self._launch.system_prompt
+        shared = Path(self._launch.system_prompt).read_bytes()
+        return Path(self._launch.brief).read_bytes().replace(shared + b"\n", b"", 1)
 
     def continue_with(self, prompt: str) -> Ending:
         """Give an agent that has ended another turn, in the same conversation.
@@ -224,10 +233,15 @@ class Worker:
         assert stream and stream.conversation and self._launch.agent
         self._tool_handler.closed = None
         self._output.record(Step(StepKind.TOLD, text))
-        with tempfile.TemporaryFile() as prompt:
-            prompt.write(text.encode(errors="replace"))
-            prompt.seek(0)
-            return self._start(prompt, (*self._launch.agent.resume, stream.conversation))
+        resume = (*self._launch.agent.resume, stream.conversation)
+        return self._start_on(text.encode(errors="replace"), resume)
+
+    def _start_on(self, prompt: bytes, more: Sequence[str] = ()) -> Process:
+        """Start an agent with `prompt` on its standard input, and with `more` arguments."""
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(prompt)
+            stdin.seek(0)
+            return self._start(stdin, more)
 
     def _watch(self, worker: Process) -> Ending | None:
         """Wait until every process is gone. Return why Hermit ended the worker, if it did."""

@@ -17,7 +17,7 @@ from hermit.model.rules.permissions import may_assign
 from hermit.model.rules.routing import unusable_stand_ins
 from hermit.model.rules.why import profile_paused
 from hermit.model.secrets.redaction import Redactor
-from hermit.model.sessions.tools import ONLY_IN_CHAT, TOOLS, Relay
+from hermit.model.sessions.tools import NOT_OVER_MCP, ONLY_IN_CHAT, TOOLS, Relay
 from hermit.model.settings.agents import AgentName
 from hermit.model.settings.cluster import RayCluster
 from hermit.model.settings.config import Config
@@ -95,7 +95,7 @@ def profile_json(state: HomeState, typed: str) -> Json:
         "unusable": unusable_stand_ins(board, name),
         "may_assign": sorted({name, *may_assign(board, name)}),
         **_safety_settings(profile, board.config),
-        "board_tools": [name for name, tool in TOOLS.items() if tool not in (Relay, *ONLY_IN_CHAT)],
+        "board_tools": _board_tools(profile),
         "environment": _variable_names(profile, env),
         "not_set": [each for each in profile.pass_env if each not in env],
         "brief": dict(brief.LIMITS),
@@ -137,6 +137,11 @@ def _missing_program(name: str, profile: Profile, env: Mapping[str, str]) -> str
     except Refusal as refusal:
         return str(refusal).replace("the watcher's PATH", "this shell's PATH")
     return None
+
+
+def _board_tools(profile: Profile) -> list[str]:
+    left_out = (*ONLY_IN_CHAT, *(NOT_OVER_MCP if profile.kind.is_agent else [Relay]))
+    return [name for name, tool in TOOLS.items() if tool not in left_out]
 
 
 def _variable_names(profile: Profile, env: Mapping[str, str]) -> list[str]:

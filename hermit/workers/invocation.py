@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from hermit.agents.base import adapter_if_agent, adapter_of
@@ -10,6 +11,7 @@ from hermit.model.errors import Refusal
 from hermit.model.money.prices import price
 from hermit.model.money.usage import Tokens
 from hermit.model.sessions.agent_orders import AgentOrders
+from hermit.model.sessions.launch import Launch
 from hermit.model.settings.profile import Profile, WorkerKind
 
 
@@ -98,3 +100,18 @@ def invocation_of(
     else:
         command = list(profile.command)
     return command, (env | {"HERMIT_MODEL": model} if model else env)
+
+
+def with_system_prompt(launch: Launch, profile: Profile, shared: str) -> Launch:
+    """Put the `shared` start of a brief in the CLI's system prompt, if the CLI can take it there.
+
+    Claude Code has its system prompt cached for other conversations, and never a part of a message.
+    A cluster's node builds its own command line, and sends the whole brief as a message.
+    """
+    adapter = adapter_if_agent(profile.agent_name)
+    if not (adapter and adapter.system_prompt_flag) or profile.cluster:
+        return launch
+    file = Path(launch.brief).with_name("system-prompt.md")
+    file.write_bytes(shared.encode(errors="replace"))
+    command = (*launch.command, adapter.system_prompt_flag, str(file))
+    return replace(launch, command=command, system_prompt=str(file))

@@ -23,7 +23,7 @@ from hermit.system.display import shown
 from hermit.system.programs import python_command
 from hermit.workers import environment, parent_files, skills, workspaces, worktrees
 from hermit.workers.briefs import distillation, reflection
-from hermit.workers.briefs.brief import brief_for, join_sections
+from hermit.workers.briefs.brief import Brief, brief_for, join_sections
 from hermit.workers.budget_orders import with_pauses_and_budget
 from hermit.workers.chat_orders import TurnOrders
 from hermit.workers.guard_orders import with_guard
@@ -32,6 +32,7 @@ from hermit.workers.invocation import (
     check_program,
     invocation_of,
     program_of,
+    with_system_prompt,
 )
 from hermit.workers.remote_orders import for_cluster
 from hermit.workers.resuming import card_reminder, with_completed_work, with_resumption
@@ -57,7 +58,11 @@ def launch_for(state: HomeState, entry: Entry, session: Session) -> Launch:
     without_tools = _without_tools(profile, launch.asked)
     worker, with_skills = without_tools or profile, without_tools is None
     launch = _with_command(launch, state, entry, worker, with_skills=with_skills)
-    launch = turn.orders(launch) if turn else _after_earlier_sessions(launch, state, entry, brief)
+    if turn:
+        launch = turn.orders(launch)
+    else:
+        launch = with_system_prompt(launch, profile, brief.shared)
+        launch = _after_earlier_sessions(launch, state, entry, brief.text)
     launch = _with_redacted_prompts(launch)
     _bring_conversation(launch, state, profile)
     launch = with_guard(with_pauses_and_budget(launch, state), state, profile)
@@ -162,17 +167,17 @@ def _write_brief(
     profile: Profile,
     turn: TurnOrders | None,
     chat: str,
-) -> str:
-    """Write the session's brief to its file, without secrets, and return the text."""
-    text = turn.brief(profile) if turn else brief_for(state, entry, profile, launch.session)
+) -> Brief:
+    """Write the session's brief to its file, without secrets, and return it."""
+    brief = Brief(turn.brief(profile)) if turn else brief_for(state, entry, profile, launch.session)
     sections = {
         "Skills": skills.catalog(state, profile, entry.card.skills),
         "The tool calls": reflection.calls_for(state, entry),
         "The chat": chat,
     }
-    text = shown(join_sections(text.rstrip(), sections))
+    text = shown(join_sections(brief.text.rstrip(), sections))
     Path(launch.brief).write_bytes(text.encode(errors="replace"))
-    return text
+    return Brief(text, shown(brief.shared))
 
 
 def _with_command(

@@ -18,6 +18,7 @@ QUESTION = {"question": "Which one?", "header": "DB", "multiSelect": False, "opt
 def test_an_evening(service, claude, enclosure, home, user):
     api = enclosure.apis[PORT] = {"telegram": TelegramApi, "discord": DiscordApi}[service](PORT)
     phone, model = Phone(home, service, api, sign_off="— H"), claude.api
+    claude.profile(tools=["Bash", "AskUserQuestion"])
     watcher = claude.start_watcher()
     phone.wait_until_heard()
 

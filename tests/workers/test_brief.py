@@ -12,14 +12,15 @@ def unquoted(brief):
     return [line for line in brief.splitlines() if not line.startswith(">")]
 
 
-def test_it_holds_the_operators_notes_the_instructions_and_the_card_in_that_order(home):
+def test_it_holds_what_is_the_same_for_every_card_and_then_the_card(home):
     home.write("state/OPERATOR.md", "<!-- a hint -->\nI sell hats.\n")
     waiting_profile(home, instructions="Be brief.", verify="test -e hat")
     fields = {"title": "Count the hats", "body": "All of them", "goal": "a number", "x-size": "7"}
     brief = Held.start(home, **fields).brief
 
-    told = ["I sell hats.", "Be brief.", "Count the hats", "All of them", "a number", "x-size"]
-    places = [brief.index(text) for text in (*told, "test -e hat", "hermit worker.complete")]
+    shared = ["I sell hats.", "Be brief.", "`PORT`", "# When to ask", "hermit worker.complete"]
+    own = ["Count the hats", "All of them", "a number", "x-size", "test -e hat", "# The time"]
+    places = [brief.index(text) for text in (*shared, *own)]
     assert places == sorted(places)
     assert "a hint" not in brief
 

@@ -182,7 +182,7 @@ READS = {
     **dict.fromkeys(["status", "doctor", "watcher.status", "profile.list", "session.list"], ""),
     **dict.fromkeys(["board.show", "board.check", "board.graph", "board.stats", "board.tail"], ""),
     **dict.fromkeys(["card.show", "card.why", "card.runs", "card.log", "card.diff"], "x"),
-    **dict.fromkeys(["routine.list", "watch.list", "channel.outbox"], ""),
+    **dict.fromkeys(["routine.list", "reminder.list", "watch.list", "channel.outbox"], ""),
     **dict.fromkeys(["config.list", "config.reference", "home.list", "home.pulled"], ""),
     **dict.fromkeys(["budget.show", "cost.show", "cost.reflect"], ""),
     **dict.fromkeys(["knowledge.list", "knowledge.lint", "proposal.list"], ""),

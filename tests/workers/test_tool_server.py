@@ -41,8 +41,7 @@ def test_it_agrees_on_a_protocol_and_answers_no_notification():
 def test_it_lists_the_tools_with_valid_schemas():
     schemas = {tool["name"]: tool["inputSchema"] for tool in described(None)}
     assert " ".join(schemas) == (
-        "complete block heartbeat note show board comment create link attach notify"
-        " recall jot learn"
+        "complete block note show board comment create link attach notify recall jot learn"
     )
     assert list(schemas["complete"]["properties"]) == ["summary"]
     for schema in schemas.values():

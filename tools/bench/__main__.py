@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from tests.support.agents.enclosure import UNSHARE
-from tools.bench import commands, forges, growth, guard, rivals, watcher, year
+from tools.bench import commands, forges, growth, guard, rivals, tokens, watcher, year
 from tools.scratch_user import scratch_user
 
 PARTS = {
@@ -14,6 +14,7 @@ PARTS = {
     "watcher": (watcher.measure, [100, 1000, 10_000]),
     "guard": (guard.measure, []),
     "forges": (forges.measure, [20]),
+    "tokens": (tokens.measure, []),
     "growth": (growth.measure, [10_000, 100_000]),
     "year": (year.measure, [36, 365]),
 }

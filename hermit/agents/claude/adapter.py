@@ -53,6 +53,7 @@ class ClaudeAdapter(AgentAdapter):
     resume_arguments = attach_arguments = ("--resume",)
     remote_arguments = ("--remote-control",)
     limits_tools = loads_skills = True
+    system_prompt_flag = "--append-system-prompt-file"
     background_hint = "start it as `COMMAND > LOG 2>&1 &`, with the log outside your directory"
     description = "Claude Code. It can run commands, edit files, search the web and delegate."
     starter_settings = _STARTER_SETTINGS
@@ -70,6 +71,9 @@ class ClaudeAdapter(AgentAdapter):
         env |= aws_login.session_variables(profile, env, folder)
         socket = Path(env["HERMIT_SOCKET"])
         return command_line.command_line(profile, model, env, folder, socket), env
+
+    def fit_to_workspace(self, folder: Path, directory: Path) -> None:
+        command_line.spare_project_skills(folder, directory)
 
     def added_variables(self, profile: Profile) -> dict[str, str]:
         return command_line.variables(profile)
@@ -176,6 +180,7 @@ class ClaudeAdapter(AgentAdapter):
         folders = command_line.inherited_folders(profile, env)
         return {
             "tools": command_line.tools(profile),
+            "name_only_skills": list(profile.name_only_skills),
             "permission_mode": profile.permission_mode,
             "mcp_servers": sorted(self.mcp_servers(profile, env)),
             "inherited": [str(path) for folder in folders for path in sorted(folder.iterdir())],
@@ -189,6 +194,7 @@ class ClaudeAdapter(AgentAdapter):
             ("thinking", f"{facts['thinking_tokens']:,} tokens, if the model takes a budget"),
             ("compacts at", f"{facts['compact_at']}%"),
             ("tools", ", ".join(facts["tools"]) or "none"),
+            ("by name only", ", ".join(facts["name_only_skills"]) or None),
             ("permissions", facts["permission_mode"]),
         ]
 

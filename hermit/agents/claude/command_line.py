@@ -4,13 +4,13 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from hermit.agents.cli_folder import CliFolder
 from hermit.agents.mcp_servers import for_a_worker
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Json, to_json
-from hermit.model.sessions.permission_prompts import QUESTION_TOOL
 from hermit.model.sessions.tools import BOARD_SERVER, PERMISSION_TOOL
 from hermit.model.settings.profile import Inherited, McpServer, PermissionMode, Profile
 from hermit.model.settings.sandbox import PathRules
@@ -40,6 +40,10 @@ def variables(profile: Profile) -> dict[str, str]:
         "CLAUDE_CODE_MAX_RETRIES": "3",
         # An unattended agent would write to the user's own memory, where git does not see it.
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+        # The brief has Hermit's own rules for git. The CLI's advise new branches and pull requests.
+        "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+        # The view is for a person at a terminal, and it lists a second general-purpose subagent.
+        "CLAUDE_CODE_DISABLE_AGENT_VIEW": "1",
         "DISABLE_AUTOUPDATER": "1",
     }
 
@@ -53,6 +57,7 @@ def command_line(
         "disableAllHooks": False,
         "hooks": {event: [{"hooks": [_hook(event, socket)]}] for event in _HOOKS},
         "permissions": {"deny": deny_rules(env)},
+        "skillOverrides": dict.fromkeys(profile.name_only_skills, "name-only"),
     }
     (folder / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
     (folder / "mcp.json").write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
@@ -62,8 +67,6 @@ def command_line(
     if mode is PermissionMode.DONT_ASK:
         # The supervisor denies in the CLI's place, which would also deny calls that `tools` allows.
         mode = PermissionMode.DEFAULT
-    elif built_in:
-        built_in[QUESTION_TOOL] = None
     return [
         *(profile.command or [PROGRAM]),
         *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
@@ -120,6 +123,34 @@ def deny_also(folder: Path, rules: Sequence[str]) -> None:
     settings = json.loads(path.read_bytes())
     settings["permissions"]["deny"] += rules
     path.write_text(json.dumps(settings), encoding="utf-8")
+
+
+def spare_project_skills(folder: Path, directory: Path) -> None:
+    """Remove the overrides of skills that the project has, or has settings for, from the settings.
+
+    The CLI applies an override by name, so also to a project's skill that replaces its own.
+    """
+    path = folder / "settings.json"
+    settings = json.loads(path.read_bytes())
+    project_folders = [each / ".claude" for each in (directory, *directory.parents)]
+    set_by_project = _overridden_skills(directory / ".claude/settings.json")
+
+    def is_the_projects(name: str) -> bool:
+        files = (f"skills/{name}", f"commands/{name}.md")
+        has_file = any(os.path.lexists(each / file) for each in project_folders for file in files)
+        return has_file or name in set_by_project
+
+    overrides = settings["skillOverrides"].items()
+    settings["skillOverrides"] = {name: how for name, how in overrides if not is_the_projects(name)}
+    path.write_text(json.dumps(settings), encoding="utf-8")
+
+
+def _overridden_skills(settings: Path) -> set[str]:
+    """Return the names in a file's `skillOverrides`. Like the CLI, ignore an unreadable file."""
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        if settings.is_file():
+            return set(json.loads(settings.read_bytes())["skillOverrides"])
+    return set()
 
 
 def own_folder(env: Mapping[str, str]) -> CliFolder:

@@ -56,6 +56,9 @@ class Launch:
     parents: dict[str, str] = key(MapOf(Text()), "Where in the home each parent's files are.", {})
     expect_since: datetime | None = key(Time(), "When the work that it resumes began.", None)
     brief: str = key(Text(), "The file that holds its brief.")
+    system_prompt: str | None = key(
+        Text(), "The file with the part of the brief that the CLI adds to its system prompt.", None
+    )
     log: str = key(Text(), "The file for its output.")
     socket: str = key(Text(), "Where its tools and hooks reach the supervisor.")
     artifacts: str | None = key(Text(), "Where in the home its files are kept, if so.", None)

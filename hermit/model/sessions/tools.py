@@ -216,6 +216,8 @@ Call = _OwnCall | _CardCall | _ChatCall | Notify | Relay | Recall | Writing
 
 TOOLS: dict[str, type[Call]] = {tool.__name__.lower(): tool for tool in get_args(Call)}
 ONLY_IN_CHAT = (*get_args(MemoryCall), *get_args(_ChatCall))
+# These are only commands. An agent needs no `heartbeat`, since each of its calls counts as one.
+NOT_OVER_MCP = (Relay, Heartbeat)
 _NOT_IN_CHAT = (*get_args(_OwnCall), Notify)
 PERMISSION_TOOL = "permission"  # Claude Code calls it, and does not show it to the model
 
@@ -246,6 +248,6 @@ def described(
     return [
         {"name": name, "description": TOOLS[name].__doc__, "inputSchema": schema}
         for name, schema in schemas.items()
-        if TOOLS[name] not in (Relay, *(_NOT_IN_CHAT if in_chat else ONLY_IN_CHAT))
+        if TOOLS[name] not in (*NOT_OVER_MCP, *(_NOT_IN_CHAT if in_chat else ONLY_IN_CHAT))
         or (may_remember and TOOLS[name] is Remember)
     ]

@@ -167,6 +167,15 @@ class Profile(SafetySettings):
             "Skill",
         ),
     )
+    name_only_skills: tuple[str, ...] = key(
+        ListOf(Word()),
+        "For `claude`: the CLI's own skills that are listed without their descriptions.",
+        (
+            *("claude-api", "code-review", "dataviz", "fewer-permission-prompts"),
+            *("keybindings-help", "loop", "plugin-authoring", "update-config"),
+            "workflow-authoring",
+        ),
+    )
     permission_mode: PermissionMode = key(
         Choice(PermissionMode),
         "For `claude`: a call that `tools` does not allow is put to you. `dontAsk` denies it.",

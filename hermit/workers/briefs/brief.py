@@ -1,10 +1,12 @@
 """Builds the brief, which is the prompt that a worker gets for its card.
 
-Each section has a length limit, so the whole brief has one too.
+What is the same for every card comes first, since a model's provider caches only the start of a
+request. Each section has a length limit, so the whole brief has one too.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from hermit.agents.base import adapter_of
 from hermit.model.cards.card import REFLECTION, SCRATCH, Entry
@@ -13,6 +15,7 @@ from hermit.model.cards.line_comments import Review, reviews_in
 from hermit.model.cards.tally import tally_of
 from hermit.model.fields.time_format import format_time, moment_in_words
 from hermit.model.rules.failing_tests import failing_command
+from hermit.model.sessions.answers import ExpectedAnswer
 from hermit.model.sessions.expected_answer import answer_expected_of, target_of
 from hermit.model.sessions.session import Session
 from hermit.model.settings.profile import Profile
@@ -95,22 +98,31 @@ need nothing but the summary. For anything more, choose by who is to read it:
 - `note`: a later attempt at this card. `comment`: whoever works on or reads another card.
 - `learn`: every later card, for what will stay true. `jot`: only one that searches, for the rest.
 - `notify`: the operator, at once, for what cannot wait until you complete."""
+_IF_ATTACHED = "If the board's tools are gone, the operator has taken over: just answer them."
 _COMMAND_ENDING = """\
 End in one of two ways. Exiting without either counts as a failed run.
 - `hermit worker.complete --summary TEXT`
 - `hermit worker.block --reason TEXT`, if you cannot go on without an answer."""
 
 
-def brief_for(state: HomeState, entry: Entry, profile: Profile, session: Session) -> str:
-    """Return the brief for a session: the rules, the card, its history and how to end."""
+class Brief(NamedTuple):
+    """A worker's prompt."""
+
+    text: str
+    # The start of `text` that other cards share. It may become part of a system prompt, so it
+    # holds only Hermit's words and the operator's, and nothing that a worker can write.
+    shared: str = ""
+
+
+def brief_for(state: HomeState, entry: Entry, profile: Profile, session: Session) -> Brief:
+    """Return the brief for a session: the rules, what is known, the card and its history."""
     board, is_agent = state.board, profile.kind.is_agent
     in_review, target = session.stage is Stage.REVIEW, target_of(board, entry)
     asked = answer_expected_of(board, entry, session.stage)
-    only_answers = asked is not None and asked.shape.needs_no_tools
-    ending = _AGENT_ENDING if only_answers else f"{_AGENT_ENDING}\n\n{_AGENT_TOOLS}"
+    shared = _shared_part(state, profile, asked)
     follow_up = None if in_review else _reply_to_answer(entry)
     sections = {
-        **common_sections(state, profile),
+        **_knowledge_sections(state),
         "You are the reviewer": REVIEW if in_review else "",
         f"The card: {entry.id}": _card(state, entry),
         "The card to plan": _to_plan(state, target) if target else "",
@@ -125,25 +137,53 @@ def brief_for(state: HomeState, entry: Entry, profile: Profile, session: Session
         "The operator follows up": _follow_up(entry, follow_up) if follow_up else "",
         "What its worker says": _result(state, entry) if in_review else "",
         "Where you work": _workspace_text(state, entry, session),
-        "Servers": "" if only_answers else _servers(state, entry, profile),
+        "What no longer runs": _setup_leftovers(state, entry),
         "The time": f"It is {moment_in_words(state.now, board.config.zone)}.",
-        "When to ask": "" if asked else _WHEN_TO_ASK[escalation(profile, board.config)],
         "Who reads your summary": _OF_A_ROUTINE if not asked and is_reported(state, entry) else "",
-        "How to end": ending if is_agent else _COMMAND_ENDING,
         "Your answer": answer_text(board, entry.card, asked, is_agent=is_agent) if asked else "",
+    }
+    return Brief(join_sections(shared.rstrip(), sections), shared)
+
+
+def _shared_part(state: HomeState, profile: Profile, asked: ExpectedAnswer | None) -> str:
+    """Return the rules that hold for every card of a profile that asks for the same answer."""
+    only_answers = asked is not None and asked.shape.needs_no_tools
+    sections = {
+        **_operator_sections(state, profile),
+        "Servers": "" if only_answers else _servers(profile),
+        "When to ask": "" if asked else _WHEN_TO_ASK[escalation(profile, state.board.config)],
+        "How to end": _ending(profile, only_answers=only_answers),
     }
     return join_sections(_RULES, sections)
 
 
+def _ending(profile: Profile, *, only_answers: bool) -> str:
+    if not profile.kind.is_agent:
+        return _COMMAND_ENDING
+    if only_answers:
+        return _AGENT_ENDING
+    if_attached = _IF_ATTACHED if adapter_of(profile).attach_arguments else ""
+    return f"{_AGENT_ENDING}\n\n{_AGENT_TOOLS}\n\n{if_attached}"
+
+
 def common_sections(state: HomeState, profile: Profile) -> dict[str, str]:
-    """Return the sections that every brief starts with, whatever its card, by title."""
+    """Return the sections that the briefs of cards and of chats both have, by title."""
+    return _operator_sections(state, profile) | _knowledge_sections(state)
+
+
+def _operator_sections(state: HomeState, profile: Profile) -> dict[str, str]:
     language = state.board.config.language
     return {
         "From the operator": _cut(operator_notes(state), "operator", f"see {OPERATOR_NOTES}"),
-        "The operator's facts and preferences": knowledge.memory_text(state),
-        "What is known": knowledge.catalog_of(state)[0],
         "Your instructions": _cut(profile.instructions or "", "instructions", "see the profile"),
         "Language": f"Write to the operator in {language}." if language else "",
+    }
+
+
+def _knowledge_sections(state: HomeState) -> dict[str, str]:
+    return {
+        "The operator's facts and preferences": knowledge.memory_text(state),
+        "What is known": knowledge.catalog_of(state)[0],
     }
 
 
@@ -331,15 +371,16 @@ def _attempt(session: Session) -> str:
     return "\n".join(lines + [f"{label}:\n{quoted(text)}" for label, text in facts if text])
 
 
-def _servers(state: HomeState, entry: Entry, profile: Profile) -> str:
-    """Return the brief's section on how to run a server.
-
-    `setup` runs only once, so an earlier session's remark on the processes that it left is added.
-    """
-    earlier = (each.setup_leftovers for each in reversed(state.sessions_of(entry)))
-    ended = next((f"Earlier, {remark}." for remark in earlier if remark), "")
+def _servers(profile: Profile) -> str:
+    """Return the brief's section on how to run a server."""
     how = adapter_of(profile).background_hint if profile.kind.is_agent else None
-    return "\n".join(filter(None, [_PORT, how and _BACKGROUND.format(how=how), ended]))
+    return "\n".join(filter(None, [_PORT, how and _BACKGROUND.format(how=how)]))
+
+
+def _setup_leftovers(state: HomeState, entry: Entry) -> str:
+    """Return an earlier session's remark on the processes that `setup` left. It runs only once."""
+    earlier = (each.setup_leftovers for each in reversed(state.sessions_of(entry)))
+    return next((f"Earlier, {remark}." for remark in earlier if remark), "")
 
 
 def _workspace_text(state: HomeState, entry: Entry, session: Session) -> str:
@@ -361,7 +402,10 @@ def _workspace_text(state: HomeState, entry: Entry, session: Session) -> str:
     elif state.board.workspace(entry.card) == SCRATCH:
         text += " Files that you leave there are kept, and later cards can read them."
     elif session.stage is Stage.WORK:
-        text += " It is the operator's own. If it is in a git checkout, do not switch branches."
+        text += (
+            " It is the operator's own. If it is in a git checkout, do not switch branches,"
+            " and commit or push only if you are asked to."
+        )
     if entry.card.expect and session.stage is Stage.WORK:
         text += f"\nThe run counts only if you write: {head(', '.join(entry.card.expect), 1000)}"
     if entry.card.targets and session.stage is Stage.WORK:

@@ -25,9 +25,9 @@ def test_by_default_it_gets_the_listed_tools_and_none_of_the_users_setup(agent, 
     request = agent.api.requests[0]
     offered = request.tools.keys() - {"DeferredToolPlaceholder"}
     files, web = {"Read", "Edit", "Write", "Glob", "Grep"}, {"WebSearch", "WebFetch"}
-    hidden = {"remember", "forget", "draft", "flow", "relay"}
+    hidden = {"remember", "forget", "draft", "flow", "remind", "schedules", "relay", "heartbeat"}
     board_tools = {f"mcp__board__{name}" for name in TOOLS.keys() - hidden}
-    assert offered == {"Bash", "Agent", "Skill", "AskUserQuestion", *files, *web, *board_tools}
+    assert offered == {"Bash", "Agent", "Skill", *files, *web, *board_tools}
     assert "Knits a scarf" not in request.text and "Finds fault" not in request.text
     assert "MEMORY.md" not in request.text
     assert not (user / "hook-ran").exists()

@@ -40,7 +40,7 @@ def test_each_board_tool_does_what_it_says(agent, home):
     session = agent.work(
         board("show"),
         board("show", card="other"),
-        board("heartbeat", note="half way"),
+        bash("hermit worker.heartbeat --note 'half way'"),
         board("note", text="the cache is stale", kind="finding"),
         board("comment", text="look at this", card="other"),
         board("create", title="Write it up", assignee="human", parents=["x"], priority=2),
