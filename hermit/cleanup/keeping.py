@@ -19,7 +19,7 @@ def keep(state: HomeState, cards: Sequence[str]) -> list[str]:
     elif announced:
         names = sorted({os.path.basename(path) for path in announced.stamps})
     else:
-        raise Refusal("nothing is about to be removed; name a card: hermit home.keep CARD")
+        raise Refusal("nothing is about to be removed; name a card: hermit home.keep --card CARD")
     cleanup_state.mark_kept(state.home, names)
     if announced and not cards:
         outbox.remove(state.home, [announced.notice])

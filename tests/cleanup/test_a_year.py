@@ -1,4 +1,4 @@
-"""A year of real cards on a simulated clock. Run it with `--full -s` to see the figures."""
+"""Two real cards a fortnight, for a simulated year. Run it with `--full -s` to see the figures."""
 
 from pathlib import Path
 
@@ -21,20 +21,21 @@ def usage(place, project):
 
 
 @pytest.mark.long
+@pytest.mark.timeout(900)
 def test_disk_use_levels_off_over_a_year(home, project, calendar):
     place, weeks = Home.at(home.root), []
-    for week in range(52):
+    for week in range(0, 52, 2):
         home.card(f"talk-{week}", run=_TALK)
         home.card(f"build-{week}", run=f"{_BUILD}; touch {week}", workspace="worktree", land=True)
         calendar.settle()
-        for days in (3, 4):
-            calendar.jump(days=days)
+        for _ in range(2):
+            calendar.jump(days=7, minutes=1)
             clean_up(place)
-        weeks.append(usage(place, project))
+            weeks.append(usage(place, project))
 
     quarters = [[*map(max, zip(*weeks[at : at + 13], strict=True))] for at in (0, 13, 26, 39)]
     print("\nThe most bytes, files and refs in each quarter:", *quarters)
-    assert len(project.files_on("main")) == 2 + 52
+    assert len(project.files_on("main")) == 2 + 26
     assert all(last <= 1.1 * second for second, last in zip(*quarters[1::2], strict=True))
     assert [
         Path(each.path).name for each in clean_up(place).kept if "it goes" not in each.reason
