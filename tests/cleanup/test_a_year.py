@@ -28,7 +28,9 @@ def test_disk_use_levels_off_over_a_year(home, project, calendar):
     place, weeks = Home.at(home.root), []
     for week in range(0, 52, 2):
         home.card(f"talk-{week}", run=_TALK)
-        home.card(f"build-{week}", run=f"{_BUILD}; echo {week} > a.txt", workspace="worktree", land=True)
+        home.card(
+            f"build-{week}", run=f"{_BUILD}; echo {week} > a.txt", workspace="worktree", land=True
+        )
         calendar.settle()
         for _ in range(2):
             calendar.jump(days=7, minutes=1)
