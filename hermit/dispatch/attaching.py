@@ -56,7 +56,7 @@ class AttachCommand(NamedTuple):
 
 def session_named(state: HomeState, typed: str) -> Session:
     """Return the session that `typed` names, or for a card, the last with a conversation."""
-    if typed not in state.cards.ids and any(typed.lower() in id for id in session_ids(state)):
+    if not state.cards.has(typed) and any(typed.lower() in id for id in session_ids(state)):
         return find_session(state, typed)
     entry = state.entry(typed)
     sessions = [each for each in state.sessions_of(entry) if each.stage is Stage.WORK]

@@ -170,7 +170,7 @@ def _without_lines(present: bytes, added: bytes) -> bytes | None:
 
 
 def _cancel(draft: Draft, card_id: str) -> str | None:
-    if card_id not in draft.state.cards.ids:
+    if not draft.state.cards.has(card_id):
         return None
     entry = take_card(draft, card_id)
     if entry.status is Status.DONE or entry.tally.was_done:

@@ -12,6 +12,7 @@ from hermit.model.proposals.proposal import ProposalStatus
 from hermit.model.secrets.secret_values import is_env_file
 from hermit.store.scan.conflict_copies import CONFLICT_COPY, is_conflict_copy, is_unmistakable_copy
 
+ARCHIVE = "board/archived"
 CONFIG = "state/config.yaml"
 HOME_RECORD = "state/home.yaml"
 SECRETS = "state/secrets.env"

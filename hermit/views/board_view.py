@@ -223,7 +223,8 @@ class BoardText:
         return [*lines, "", *(self._terminal.paint(line, "bold") for line in ending)]
 
     def _nothing_open(self) -> list[str]:
-        if self._overview.state.cards.ids:
+        board = self._overview.board
+        if board.cards or board.broken_cards or self._overview.state.cards.unread_count:
             return ["Every card is archived; --all shows them."]
         return ['No cards yet. Add one: hermit card.add "Say hello" --run "echo hello"']
 

@@ -20,10 +20,7 @@ SEE_KEPT = "hermit board.gc"
 
 def _counts(overview: Overview) -> dict[str, int]:
     counts = Counter(entry.status for entry in overview.board.cards.values() if not entry.is_chat)
-    board = overview.board
-    # Archived cards are not read for this, so they are the ids that are left.
-    unread = overview.state.cards.ids - board.cards.keys() - board.broken_cards.keys()
-    counts[Status.ARCHIVED] += len(unread)
+    counts[Status.ARCHIVED] += overview.state.cards.unread_count
     return {status: counts[status] for status in Status}
 
 

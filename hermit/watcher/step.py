@@ -252,7 +252,7 @@ def _result(due: _DueWork, *, took: bool, changed: bool) -> StepResult:
         busy=bool(changed or edits or running or retrying),
         must_poll=bool(edits or running or state.snapshot.keeping),
         cold_edits=any(is_cold(each.path) for each in state.file_changes),
-        files=len(state.snapshot.files),
+        files=len(state.snapshot.files) + state.snapshot.closed.card_count,
         expects_work=bool(edits or running) and not state.board.other_dispatcher,
         stuck_save=_name_of(due.saves[0]) if due.saves and not took else None,
     )

@@ -38,7 +38,7 @@ def _picked_id(state: HomeState, name: str) -> str:
 
 
 def _with_id(state: HomeState, id: str) -> list[str]:
-    if id in state.cards.ids:
+    if state.cards.has(id):
         return [id]
     # An id that was made from a title with a secret is shown redacted.
     redacted = state.cards.ids if MARK in id else ()

@@ -46,7 +46,7 @@ class Mentions:
         return link("page", id=found) if found else None
 
     def _record_address(self, name: str) -> str | None:
-        if name in self._state.cards.ids:
+        if self._state.cards.has(name):
             return link("card", id=name)
         if name in self._proposal_ids:
             return link("proposal", id=name)

@@ -137,7 +137,7 @@ class CardUndoer:
         self.touched.append(card_id)
 
     def _undelete(self, card_id: str, was: _CardVersion) -> None:
-        if card_id in self._draft.state.cards.ids:
+        if self._draft.state.cards.has(card_id):
             raise CannotUndo(f"{card_id} is on the board again; see `hermit card.show {card_id}`")
         entry = self._readable(was)
         self._draft.log(entry, *self._return_events(entry), source=Content(was.data), reply=None)
@@ -200,7 +200,7 @@ class CardUndoer:
         self.touched.append(card_id)
 
     def _rename_back(self, entry: Entry, old_id: str) -> Entry:
-        if old_id in self._draft.state.cards.ids:
+        if self._draft.state.cards.has(old_id):
             raise CannotUndo(f"another card is called {old_id} now; rename the file yourself")
         self._draft.write(entry.path, None)
         del self._board.cards[entry.id]

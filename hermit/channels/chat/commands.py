@@ -258,7 +258,7 @@ def _is_proposal(context: CommandContext, typed: str) -> bool:
     if not re.fullmatch(_PROPOSAL, typed, re.IGNORECASE):
         return False
     with context.reading() as state:
-        return _strip_punctuation(typed) not in state.cards.ids
+        return not state.cards.has(_strip_punctuation(typed))
 
 
 def _approve(context: CommandContext, typed: str) -> CommandReply:

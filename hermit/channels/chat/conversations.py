@@ -132,7 +132,7 @@ def _can_hand_off(state: HomeState, chat: Chat) -> bool:
 
 def _make_card(message: ChatMessage, draft: Draft) -> None:
     settings = draft.board.config.chat
-    if message.id not in draft.state.cards.ids:
+    if not draft.state.cards.has(message.id):
         card = Card(
             title="Answer a message" if message.text else "Close a conversation",
             assignee=_profile(draft.board),

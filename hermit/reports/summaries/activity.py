@@ -90,7 +90,8 @@ def read_some(state: HomeState, since: datetime) -> bool:
 def _archived_files(state: HomeState, first_month: str = "") -> dict[str, File]:
     """Return the files of the archived cards that are not loaded on the board, by card id."""
     files = {}
-    for path, file in state.snapshot.files.items():
+    closed = [each for each in state.snapshot.closed.months if each >= _ARCHIVED + first_month]
+    for path, file in (state.index.scanner.under(closed) | state.snapshot.files).items():
         month = _MONTH.match(path)
         if path.startswith(_ARCHIVED) and not (month and month[1] < first_month):
             place = classify_path(path)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -172,14 +172,22 @@ class Git:
 
     def tree(self, commit: str, paths: Iterable[str]) -> dict[str, Version]:
         """Return the versions that a commit has of the home's files at or under `paths`."""
-        listing = self.run("ls-tree", "-rz", commit, "--", *(self.prefix + p for p in paths))
-        versions = {}
-        for line in os.fsdecode(listing).split("\0")[:-1]:
+        listed = self._list_tree("-r", commit, "--", *(self.prefix + each for each in paths))
+        return {path[len(self.prefix) :]: version for path, version in listed}
+
+    def files_in(self, tree: str) -> dict[str, Version]:
+        """Return the versions of what is directly in one of git's trees, by name."""
+        return dict(self._list_tree(tree))
+
+    def folders_in(self, commit: str, folder: str) -> dict[str, str]:
+        """Return the id of the tree of each subfolder that a folder has at a commit, by path."""
+        listed = self._list_tree("-d", commit, "--", f"{self.prefix}{folder}/")
+        return {path[len(self.prefix) :]: version.split()[-1] for path, version in listed}
+
+    def _list_tree(self, *arguments: str) -> Iterator[tuple[str, Version]]:
+        for line in os.fsdecode(self.run("ls-tree", "-z", *arguments)).split("\0")[:-1]:
             about, _, path = line.partition("\t")
-            versions[path[len(self.prefix) :]] = about.replace(" blob ", " ").replace(
-                " commit ", " "
-            )
-        return versions
+            yield path, about.replace(" blob ", " ").replace(" commit ", " ")
 
     def changes(self, old: str, new: str, paths: Iterable[str]) -> dict[str, Version | None]:
         """Return the new version of each file that differs between two commits, or `None`.

@@ -1,6 +1,7 @@
 """Lists a home's files at a commit, where it can by updating the listing of another commit."""
 
 from collections.abc import Mapping
+from typing import TypeVar
 
 from hermit.store.git.git import Git, Version
 from hermit.store.layout import HOT, is_cold
@@ -10,6 +11,7 @@ from hermit.store.transaction.journal import Journal
 from hermit.system.git_calls import GitFailed
 
 Tree = dict[str, Version]
+T = TypeVar("T")
 
 
 class Trees:
@@ -19,6 +21,12 @@ class Trees:
         self._git, self._cache = git, cache
         self._known: dict[tuple[str, bool], Tree] = {}  # by commit, and whether it is cold
         self._changed_paths: set[str] | None = None
+        self._left_out: frozenset[str] = frozenset()
+
+    def leave_out(self, folders: frozenset[str]) -> None:
+        """From now on, list no file that is directly in one of these folders."""
+        if folders != self._left_out:
+            self._left_out, self._known, self._changed_paths = folders, {}, None
 
     def at(self, commit: str | None, *, cold: bool) -> Tree:
         """Return the versions at a commit. `cold` includes the folders that only grow."""
@@ -46,7 +54,7 @@ class Trees:
     def _list(self, commit: str, cold: bool) -> Tree:
         key, tops = f"tree {cold}", TOPS if cold else HOT
         in_memory = ((at, tree) for (at, kind), tree in self._known.items() if kind == cold)
-        known_at, known = next(in_memory, None) or self._cache.get(key) or (None, {})
+        known_at, known = next(in_memory, None) or self._stored(key)
         if known_at == commit:
             return known
         try:
@@ -54,15 +62,24 @@ class Trees:
         except GitFailed:
             changes = None  # that commit was pruned
         if changes is None:
-            tree, self._changed_paths = self._git.tree(commit, tops), None
+            tree, self._changed_paths = self._without_left_out(self._git.tree(commit, tops)), None
         else:
             tree = self._changed(known, changes)
-        self._cache.put(key, (commit, tree))
+        self._cache.put(key, (commit, tree, self._left_out))
         return tree
+
+    def _stored(self, key: str) -> tuple[str | None, Tree]:
+        commit, tree, left_out = self._cache.get(key) or (None, {}, None)
+        return (commit, tree) if left_out == self._left_out else (None, {})
+
+    def _without_left_out(self, files: Mapping[str, T]) -> dict[str, T]:
+        return {
+            path: v for path, v in files.items() if path.rpartition("/")[0] not in self._left_out
+        }
 
     def _changed(self, tree: Tree, changes: Mapping[str, Version | None]) -> Tree:
         tree = tree.copy()
-        for path, version in changes.items():
+        for path, version in self._without_left_out(changes).items():
             if version:
                 tree[path] = version
             else:

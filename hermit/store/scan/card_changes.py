@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
 
 from hermit.model.board import Board, PendingEdit
 from hermit.model.cards.card import Card, Entry
@@ -110,28 +109,58 @@ class CardChangeDetector:
             if (place := classify_path(each.file.path)).role is FileRole.CARD:
                 self._late_saves[place.name].append(each)
         self._unwritable = index.unwritable()
+        self._asked_for: set[str] = set()  # the archived cards that are no longer unread
         self.changes: dict[str, CardChange] = {}
+        self._add_closed_namesakes()
         self._detect()
 
     @property
     def ids(self) -> set[str]:
         """Return the id of every card, including unreadable and archived ones."""
-        return {*self._board.cards, *self._board.broken_cards, *self._unread}
+        unread = {*self._unchanged.paths, *self._snapshot.closed.ids()} - self._asked_for
+        unread -= self._unchanged.entries.keys()
+        return {*self._board.cards, *self._board.broken_cards, *unread}
+
+    def has(self, id: str) -> bool:
+        """Return whether `ids` has an id, without listing the archive."""
+        board = self._board
+        return id in board.cards or id in board.broken_cards or bool(self._unread_among([id]))
+
+    @property
+    def unread_count(self) -> int:
+        """Return how many archived cards are not on the board, since nobody asked for them."""
+        listed = len(self._unchanged.paths) - len(self._unchanged.entries)
+        return listed + self._snapshot.closed.card_count - len(self._asked_for)
 
     def linked(self) -> set[str]:
         """Return a set of ids that includes every open card with parents or a workspace."""
         return {*self._unchanged.linked, *filter(self._board.cards.__contains__, self._present)}
 
-    @cached_property
-    def _unread(self) -> set[str]:
-        """Return the ids of the archived cards, which are not read until they are asked for."""
-        return self._unchanged.paths.keys() - self._unchanged.entries.keys()
+    def _unread_among(self, ids: Iterable[str]) -> list[str]:
+        """Return those of these ids that are archived cards which have not been asked for."""
+        unchanged = self._unchanged
+        left = set(ids) - self._asked_for
+        left = {id for id in left if id not in unchanged.entries and id not in self._board.cards}
+        listed = [id for id in left if id in unchanged.paths]
+        return [*listed, *self._snapshot.closed.paths_of(left.difference(listed))]
+
+    def _add_closed_namesakes(self) -> None:
+        """Add the cards of closed months that have the id of a file that has changed."""
+        ids = {*self._present, *self._committed, *self._baseline}
+        for id, card in self._snapshot.closed.read(
+            {*ids, *self._late_saves, *self._pulled_ids}
+        ).items():
+            self._asked_for.add(id)
+            self._snapshot.add(card.committed)
+            for paths in (self._present, self._committed, self._baseline):
+                paths[id] = list(dict.fromkeys([*paths.get(id, []), card.committed.path]))
 
     def _file_named(self, id: str) -> File | None:
         paths = (
             [self._unchanged.paths[id]] if id in self._unchanged.paths else self._present.get(id)
         )
-        return self._snapshot.files[paths[0]] if paths else None
+        closed = None if paths else self._snapshot.closed.read([id]).get(id)
+        return self._snapshot.files[paths[0]] if paths else closed and closed.committed
 
     def made_as(self, ids: Iterable[str]) -> set[str]:
         """Return the ids of these cards, or for the id of a flow's run those of its cards."""
@@ -141,15 +170,24 @@ class CardChangeDetector:
 
     def load(self, card_ids: Iterable[str]) -> None:
         """Put these cards on the board, if they are archived."""
-        paths, board = self._unchanged.paths, self._board
-        wanted = [id for id in set(card_ids) if id in paths and id not in board.cards]
-        wanted = [id for id in wanted if id in self._unread]
+        wanted, snapshot = self._unread_among(card_ids), self._snapshot
         if not wanted:
             return
-        self._unread.difference_update(wanted)
-        files = [self._snapshot.files[paths[id]] for id in wanted]
-        self._index.preload_archived(files, self._zone)
-        for id, file in zip(wanted, files, strict=True):
+        self._asked_for.update(wanted)
+        closed = snapshot.closed.read(wanted)
+        for card in closed.values():
+            # If it was saved since, a transaction that changes it is raced, and then scans it.
+            snapshot.add(card.committed)
+        paths = {
+            id: closed[id].committed.path if id in closed else self._unchanged.paths[id]
+            for id in wanted
+        }
+        files = {id: snapshot.files[path] for id, path in paths.items()}
+        self._index.preload_archived(list(files.values()), self._zone)
+        for id, file in files.items():
+            saved = closed[id].file if id in closed else None
+            if saved and saved is not file and self._enter_unchanged(saved):
+                continue
             if not self._enter_unchanged(file):
                 self._present[id] = self._baseline[id] = self._committed[id] = [file.path]
                 self._detect_change(id)
@@ -390,7 +428,7 @@ class CardChangeDetector:
 
     def _is_vacant(self, id: str) -> bool:
         """Return whether an id has no file, and is not already the old id of a rename."""
-        is_there = id in self._present or id in self._unchanged.paths
+        is_there = id in self._present or id in self._unchanged.paths or self.has(id)
         return not is_there and all(each.old_id != id for each in self.changes.values())
 
     def _was_unreadable(self, id: str) -> bool:

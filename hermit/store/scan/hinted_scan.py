@@ -45,7 +45,7 @@ class HintedScanner(Scanner):
         hinted, earlier = self._hints(), self._listings
         self._listings, self.fresh = {}, {}  # if this scan fails, the next takes nothing on trust
         if cold or hinted is None or must_check is None:
-            return Scan(self._walk(TOPS, cold, self._list_and_remember), None)
+            return Scan(self._walk(TOPS, cold, self._list_and_remember, self.left_out), None)
         maybe_changed = set(must_check)
 
         def list_folder(folder: str) -> FolderListing:
@@ -59,7 +59,7 @@ class HintedScanner(Scanner):
             maybe_changed.update(found.files)
             return found
 
-        files = self._walk(TOPS, cold, list_folder)
+        files = self._walk(TOPS, cold, list_folder, self.left_out)
         maybe_changed.update(*(listing.files for listing in earlier.values()))
         return Scan(files, maybe_changed)
 

@@ -159,12 +159,16 @@ class HomeState:
         """
         if typed in self.board.cards:
             return typed
-        known = self.cards.ids
+        if self.cards.has(typed):
+            self.cards.load([typed])
+            return typed
+        current = self.board.cards.keys() | self.board.broken_cards.keys()
+        is_current = MARK not in typed and any(typed.lower() in id.lower() for id in current)
+        known = current if is_current else self.cards.ids
         if MARK in typed:  # the id was made from a title with a secret, and is shown redacted
             same = [id for id in known if self.secrets.clean_for_display(id) == typed]
             typed = same[0] if len(same) == 1 else typed
         if typed not in known:
-            current = self.board.cards.keys() | self.board.broken_cards.keys()
             if any(typed.lower() in id.lower() for id in current):
                 known = current
             elif not any(typed.lower() in id.lower() for id in known):

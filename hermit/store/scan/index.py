@@ -11,10 +11,11 @@ from hermit.model.errors import Problem, Unreadable
 from hermit.model.fields.records import record
 from hermit.store.git.git import Head, Version
 from hermit.store.git.history import History
-from hermit.store.git.trees import Trees
+from hermit.store.git.trees import Tree, Trees
 from hermit.store.home import Home
-from hermit.store.layout import MAX_RECORD_BYTES, TOO_LARGE, FileRole, classify_path
+from hermit.store.layout import MAX_RECORD_BYTES, TOO_LARGE, FileRole, classify_path, is_cold
 from hermit.store.scan.cache import Cache
+from hermit.store.scan.closed_months import NONE_CLOSED, ClosedMonths, MonthKeeper, mark_of
 from hermit.store.scan.files import Content, File, Raced, read_content
 from hermit.store.scan.scan import Scanner
 from hermit.store.scan.unchanged_cards import Listings, Partition, UnchangedCards, split_unchanged
@@ -40,6 +41,17 @@ class Snapshot:
     caught: list[replaced_files.LateSave]
     keeping: bool  # whether a replaced file is still kept, in case a late save lands in it
     maybe_changed: set[str] | None = None  # paths that may differ from the last snapshot, if known
+    # The archive's months that the three listings leave out, but for the cards that are asked for.
+    closed: ClosedMonths = NONE_CLOSED
+
+    def leaves_out(self, path: str) -> bool:
+        """Return whether the listings say nothing of a path, so that it may well exist."""
+        return (is_cold(path) and not self.cold) or (path in self.closed and path not in self.files)
+
+    def add(self, file: File) -> None:
+        """Add a card of a closed month to the listings."""
+        self.files[file.path] = file
+        self.committed[file.path] = self.baseline[file.path] = file.version
 
     @property
     def listings(self) -> Listings:
@@ -60,6 +72,7 @@ class Index:
         self.scanner = Scanner(home, self.cache)
         self.missing_since: dict[str, float] = {}  # when each deletion was first noticed
         self.trees = Trees(home.git, self.cache)
+        self._months = MonthKeeper(home, self.cache)
         self._latest: Snapshot | None = None
         self._newly_unchanged = 0
         # The paths of the last scan that were not those of unchanged cards.
@@ -84,7 +97,10 @@ class Index:
         """Scan the home and ask git about it. `cold` includes the folders that only grow."""
         seen = journal.last_seen(self.home)
         head = self.home.git.head()
-        committed = baseline = self.trees.at(head.commit, cold=cold)
+        closed = self._months.closed_at({seen, head.commit}, check_files=cold)
+        self.scanner.left_out = frozenset(closed.months)
+        self.trees.leave_out(self.scanner.left_out)
+        committed = baseline = self._tree_at(head.commit, closed, cold=cold)
         must_check = self._take_paths_to_check()
         files, maybe_changed = self.scanner.scan(
             must_check if seen == head.commit else None, cold=cold
@@ -92,7 +108,7 @@ class Index:
         caught, keeping = replaced_files.review(self.home, self.scanner)
         if seen and seen != head.commit:
             try:
-                baseline = self.trees.at(seen, cold=cold)
+                baseline = self._tree_at(seen, closed, cold=cold)
             except GitFailed:
                 seen = None  # pruned, long after a reset
         self.trees.keep_only(seen, head.commit)
@@ -106,8 +122,14 @@ class Index:
             caught=caught,
             keeping=keeping,
             maybe_changed=maybe_changed,
+            closed=closed,
         )
         return self._latest
+
+    def _tree_at(self, commit: str | None, closed: ClosedMonths, *, cold: bool) -> Tree:
+        """Return the versions at a commit, as a copy if a snapshot may add cards to them."""
+        tree = self.trees.at(commit, cold=cold)
+        return tree.copy() if closed.months else tree
 
     def _take_paths_to_check(self) -> set[str] | None:
         """Return and reset the paths that the next scan must check. `None` stands for all."""
@@ -130,12 +152,15 @@ class Index:
 
     def remember_unchanged(self, snapshot: Snapshot, partition: Partition, newly: int) -> None:
         """Remember the unchanged cards for the next scan. `newly` counts the new ones."""
+        gone = len(self._unchanged.paths) + newly - len(partition.unchanged.paths)
         self._unchanged = partition.unchanged
-        self._newly_unchanged += newly
+        self._newly_unchanged += max(newly, gone)
         self._other_paths = None
-        if snapshot is self._latest and snapshot.seen == snapshot.head.commit and not snapshot.cold:
-            others = (path for listing in partition.others for path in listing)
-            self._other_paths = {path for path in others if path not in self._unchanged.versions}
+        if snapshot is self._latest and (seen := snapshot.seen) and seen == snapshot.head.commit:
+            versions = self._unchanged.versions
+            others = {path for each in partition.others for path in each if path not in versions}
+            self._months.close_unchanged(seen, versions, others)
+            self._other_paths = None if snapshot.cold else others
         self._latest = None
 
     def content(self, file: File) -> Content:
@@ -213,7 +238,9 @@ class Index:
                 paths = self.history.removed_paths(f"{known_at}..{commit}" if known_at else commit)
             except GitFailed:
                 paths = self.history.removed_paths(commit)
-            ids = (ids | _card_ids(paths)) - _card_ids(snapshot.committed)
+            removed = _card_ids(paths)
+            removed -= snapshot.closed.paths_of(removed).keys()
+            ids = (ids | removed) - _card_ids(snapshot.committed)
             self.cache.put("retired", (commit, ids))
         return set(ids)
 
@@ -229,8 +256,13 @@ class Index:
     def prune(self, snapshot: Snapshot, zone: tzinfo | None) -> None:
         """Drop from the cache all sessions, and the versions of cards that are no longer in use."""
         versions = {*snapshot.baseline.values(), *(f.version for f in snapshot.files.values())}
+        marks = snapshot.closed.marks() | set(map(mark_of, versions))
         start, end = _key(Card, "\0", zone).split("\0")
-        self.cache.prune(start, lambda key: key[len(start) :].removesuffix(end) in versions)
+        self.cache.prune(
+            start, lambda key: key.endswith(end) and mark_of(key[len(start) : -len(end)]) in marks
+        )
+        listings = {f"month {each.tree}" for each in snapshot.closed.months.values()}
+        self.cache.prune("month ", listings.__contains__)
         self.cache.prune("Session ", lambda key: False)
 
 

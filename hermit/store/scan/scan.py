@@ -5,7 +5,7 @@ A stamp is a file's modification time, change time, size and inode.
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from hermit.store.git.git import Version
@@ -51,6 +51,7 @@ class Scanner:
         self._noticed: dict[str, tuple[Stamp, float]] = {}
         # What the last scan read. A file that is being typed in may have changed again since.
         self.fresh: dict[Version, Content] = {}
+        self.left_out: Collection[str] = ()  # the folders that `scan` does not enter
 
     def scan(self, must_check: set[str] | None, *, cold: bool) -> Scan:
         """List the home's files. `cold` includes the folders that only grow.
@@ -59,11 +60,11 @@ class Scanner:
         stands for all paths.
         """
         self.fresh = {}
-        return Scan(self._walk(TOPS, cold, self._list), None)
+        return Scan(self._walk(TOPS, cold, self._list, self.left_out), None)
 
     def under(self, tops: list[str]) -> dict[str, File]:
         """List all the files under these folders."""
-        return self._walk(tops, True, self._list)
+        return self._walk(tops, True, self._list, ())
 
     def read_file(self, path: str, location: str | None = None) -> File | None:
         """Read one file as it is now, or return `None` if it is not there."""
@@ -74,7 +75,11 @@ class Scanner:
             return None
 
     def _walk(
-        self, tops: Iterable[str], cold: bool, list_folder: Callable[[str], FolderListing]
+        self,
+        tops: Iterable[str],
+        cold: bool,
+        list_folder: Callable[[str], FolderListing],
+        left_out: Collection[str],
     ) -> dict[str, File]:
         files: dict[str, File] = {}
         waiting = list(tops)
@@ -84,7 +89,7 @@ class Scanner:
             files |= found.files
             for name in found.folders:
                 path = f"{folder}/{name}"
-                if name != ".git" and (cold or path not in COLD):
+                if name != ".git" and path not in left_out and (cold or path not in COLD):
                     waiting.append(path)
                 elif path in HOT_WITHIN:
                     waiting.append(HOT_WITHIN[path])

@@ -11,7 +11,7 @@ from hermit.model.errors import Refusal, Unreadable
 from hermit.model.ids import new_card_id
 from hermit.store.git.commits import CommitNote, PendingCommit
 from hermit.store.git.git import Version
-from hermit.store.layout import HOME_RECORD, SESSIONS, card_path, classify_path, is_cold, is_scanned
+from hermit.store.layout import HOME_RECORD, SESSIONS, card_path, classify_path, is_scanned
 from hermit.store.scan.files import Content, File
 from hermit.store.scan.home_state import HomeState
 from hermit.store.secrets.secret_saves import redacted_file
@@ -51,7 +51,7 @@ class Draft:
         """Return the file that is at a path on disk, whatever this draft has written there."""
         snapshot = self.state.snapshot
         if path not in self._found:
-            listed = is_scanned(path) and (snapshot.cold or not is_cold(path))
+            listed = is_scanned(path) and not snapshot.leaves_out(path)
             self._found[path] = (
                 snapshot.files.get(path) if listed else self._index.scanner.read_file(path)
             )
@@ -147,7 +147,7 @@ class Draft:
     def _version_in_git(self, path: str) -> Version | None:
         if path in self._committed:
             return self._committed[path]
-        if not is_scanned(path) or (is_cold(path) and not self.state.snapshot.cold):
+        if not is_scanned(path) or self.state.snapshot.leaves_out(path):
             return "unknown"
         return self.state.snapshot.committed.get(path)
 
@@ -166,7 +166,7 @@ class Draft:
 
         Nothing is written until `log` is called with the card's text as `source`.
         """
-        while card_id is None or card_id in self.state.cards.ids:
+        while card_id is None or self.state.cards.has(card_id):
             card_id = new_card_id(self.clean(card.title))
         path = card_path(card_id, status, self.now)
         return Entry.of(card_id, status, path, replace(card, log=()))

@@ -47,7 +47,9 @@ class Sides:
             raise SyncError(SyncErrorCause.CANNOT_MERGE, cause, BY_HAND)
         own, other = _inside(git, own), _inside(git, other)
 
-        shared = state.snapshot.committed | git.tree(head, [PROPOSALS])
+        shared = state.snapshot.committed | git.tree(
+            head, [PROPOSALS, *state.snapshot.closed.months]
+        )
         old = _with(shared, ((each.path, each.old) for each in (*own, *other)))
         self.base = Side(commit=base, files=old, changed=set())
         self.ours, self.theirs = _side(head, old, own), _side(theirs, old, other)
