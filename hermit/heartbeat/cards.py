@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from hermit.dispatch.answers import suggestions_left
-from hermit.heartbeat.checklist import ChecklistItem, items_in
 from hermit.model.board import Board
 from hermit.model.cards.card import SCRATCH, Card
 from hermit.model.cards.events import FINISHED
+from hermit.model.schedules.checklist import ChecklistItem, items_in
 from hermit.model.sessions.answers import AnswerType
 from hermit.model.settings.heartbeat import OpenAlert
 from hermit.model.text import head, one_line, quoted

@@ -14,7 +14,6 @@ from hermit.actions.cards import cards
 from hermit.dispatch.answers import suggestions_left
 from hermit.heartbeat.alerts import alerts_in, has_changed, others_cards
 from hermit.heartbeat.cards import check_card, discovery_card
-from hermit.heartbeat.checklist import items_in
 from hermit.heartbeat.timing import items_due, next_heartbeat, next_timed_check
 from hermit.model.cards.card import DISCOVERY, HEARTBEAT, Card, Entry
 from hermit.model.cards.events import QUEUED, WATCHER, Status
@@ -22,6 +21,7 @@ from hermit.model.errors import Refusal
 from hermit.model.fields.time_format import format_time, rough_duration
 from hermit.model.ids import new_card_id
 from hermit.model.notice import Notice, Topic
+from hermit.model.schedules.checklist import items_in
 from hermit.model.sessions.answers import Alerts, AnswerType, ExpectedAnswer, read_answer
 from hermit.model.settings.heartbeat import (
     HeartbeatRun,
@@ -142,9 +142,11 @@ def _check(
     if asked is None:
         return saved
     checked = saved.checked | {each.id: now for each in timed}
+    # A check of timed lines alone leaves the others as overdue as they were.
+    of_untimed = asked if untimed else last or HeartbeatRun(at=asked.at, inputs="")
     return replace(
         saved,
-        check=asked if untimed else replace(last or replace(asked, inputs=""), card=asked.card),
+        check=replace(of_untimed, card=asked.card),
         asked_at=asked.at,
         unanswered=saved.unanswered + 1,
         checked={each.id: checked[each.id] for each in items if each.id in checked},

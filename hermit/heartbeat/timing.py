@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from hermit.heartbeat.checklist import ChecklistItem
 from hermit.model.backoff import backoff
 from hermit.model.fields.time_format import DAY
+from hermit.model.schedules.checklist import ChecklistItem
 from hermit.model.settings.active_hours import next_within
 from hermit.model.settings.config import Config
 from hermit.model.settings.heartbeat import HeartbeatState

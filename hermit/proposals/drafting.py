@@ -12,7 +12,7 @@ from hermit.model.proposals.proposal import Category, Proposal, ProposalEntry
 from hermit.model.sessions import tools
 from hermit.model.text import quoted
 from hermit.proposals import proposals
-from hermit.proposals.edits import target_digests
+from hermit.proposals.edits import changed_targets, target_digests
 from hermit.proposals.from_models import proposal_from
 from hermit.proposals.in_words import change_in_words
 from hermit.proposals.notices import notice_of
@@ -28,6 +28,7 @@ _SHOWN = """\
 It is {id}, and nothing changes before the operator's yes. They are being shown the text below, so
 do not repeat it, and ask nothing else that a `yes` could answer. If it is not what they want, draft
 again, and that takes this one's place."""
+_REPLACED = "It takes the place of {ids}, so only the above is proposed now."
 
 
 def propose(draft: Draft, caller: Entry, profile: str, call: tools.Draft) -> str:
@@ -37,24 +38,30 @@ def propose(draft: Draft, caller: Entry, profile: str, call: tools.Draft) -> str
     category = Category.ROUTINE if call.routine or call.watch else Category.IMPROVEMENT
     config = draft.board.config
     earlier = _open_drafts(draft, profile)
-    drafted = [each.proposal for each in earlier]
+    drafted = [x.proposal for x in earlier if not changed_targets(draft, x.proposal)]
     proposal = proposal_from(call, draft.state, drafted, category=category)
     if not proposal.change:
         raise Refusal("give the `routine`, `watch`, `config` or other change that you propose")
     _refuse_unknown_removal(draft.state, proposal)
     words = change_in_words(draft.state, proposal)
     id = proposals.propose(draft, proposal, profile, config.reflection.max_open)
-    for filed in earlier:
-        if _targets(draft, filed.proposal) <= _targets(draft, proposal):
-            proposals.dismiss(draft, filed.id, f"{id} takes its place", profile)
-    draft.afterwards.append(partial(_show, draft.home, caller.first_id, id))
-    return f"{_SHOWN.format(id=id)}\n{quoted(words)}"
+    targets = _targets(draft, proposal)
+    replaced = [x.id for x in earlier if not targets.isdisjoint(_targets(draft, x.proposal))]
+    for old_id in replaced:
+        proposals.dismiss(draft, old_id, f"{id} takes its place", profile)
+    draft.afterwards.append(partial(_show, draft.home, caller.first_id, id, replaced))
+    reply = f"{_SHOWN.format(id=id)}\n{quoted(words)}"
+    return f"{reply}\n{_REPLACED.format(ids=', '.join(replaced))}" if replaced else reply
 
 
 def _open_drafts(draft: Draft, profile: str) -> list[ProposalEntry]:
-    """Return the undecided proposals that this profile has drafted, and nobody has edited."""
+    """Return the undecided proposals that a chat's agent has drafted, and nobody has edited.
+
+    Reflection may use the same profile, but its proposals have evidence.
+    """
     settled = (x for x in draft.state.proposals.open if x.id not in draft.state.proposals.changes)
-    return [x for x in settled if x.proposal.change and [e.by for e in x.proposal.log] == [profile]]
+    own = (x for x in settled if [each.by for each in x.proposal.log] == [profile])
+    return [each for each in own if each.proposal.change and not each.proposal.evidence]
 
 
 def _targets(draft: Draft, proposal: Proposal) -> set[str]:
@@ -68,7 +75,7 @@ def _refuse_unknown_removal(state: HomeState, proposal: Proposal) -> None:
             raise Refusal(f"there is no {name}{did_you_mean(name, known)}; `schedules` lists them")
 
 
-def _show(home: Home, turn_id: str, proposal_id: str) -> None:
+def _show(home: Home, turn_id: str, proposal_id: str, replaced: list[str]) -> None:
     """Send a new proposal to the chat or terminal that the conversation's turn came from."""
     found = turn_of(home, turn_id)
     if found is None:
@@ -78,4 +85,5 @@ def _show(home: Home, turn_id: str, proposal_id: str) -> None:
         state = HomeState(index, index.snapshot(), clock())
         notice = notice_of(state, state.proposals.get(proposal_id))
     outbox.remove(home, [notice])  # or the watcher would send it again, within the active hours
-    chat.ask(message, replace(notice, key=f"draft {notice.key}"))
+    text = "\n\n".join([notice.text, *(f"This takes the place of {id}." for id in replaced)])
+    chat.ask(message, replace(notice, text=text, key=f"draft {notice.key}"))

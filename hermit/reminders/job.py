@@ -6,6 +6,8 @@ from hermit.model.cards.events import WATCHER
 from hermit.model.fields.time_format import format_time
 from hermit.model.notice import Notice, Topic
 from hermit.model.schedules.in_words import coming_time_in_words
+from hermit.model.schedules.reminder import Reminder
+from hermit.model.settings.config import Config
 from hermit.periodic_job import NextRun, Transact
 from hermit.reminders.reminders import due_at, rewrite
 from hermit.store.local import outbox
@@ -49,9 +51,16 @@ def _send_due(draft: Draft) -> None:
         key = f"reminder {name} {format_time(at)} {text}"
         if now - at > _LATE:
             text += f"\n\nIt was due {coming_time_in_words(at, now, zone)}."
-        outbox.post(draft.home, Notice(at=now, topic=Topic.REMINDER, text=text, key=key))
+        to = _chat_for(saved.record, draft.board.config)
+        outbox.post(draft.home, Notice(at=now, topic=Topic.REMINDER, text=text, to=to, key=key))
         if repeated := saved.record.after_sending(now, zone):
             rewrite(draft, saved, repeated, WATCHER, _SENT)
         else:
             draft.write(saved.file.path, None)
             draft.note(_SENT, saved.file.path, WATCHER)
+
+
+def _chat_for(reminder: Reminder, config: Config) -> str | None:
+    """Return the chat that asked for a reminder, unless its service is no longer set up."""
+    service = (reminder.chat or "").partition("-")[0]
+    return reminder.chat if config.channels and service in config.channels.bots else None

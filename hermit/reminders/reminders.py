@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import count
 
 from hermit.actions import named_files
 from hermit.actions.intake.intake import take_file
@@ -10,9 +9,10 @@ from hermit.actions.settings import require_no_secret
 from hermit.model.cards.events import OPERATOR, EventType
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.fields.field_types import keys_of
-from hermit.model.fields.future_times import read_future_time
+from hermit.model.fields.future_times import is_time_of_day, read_future_time
 from hermit.model.fields.records import record
-from hermit.model.ids import short_slug
+from hermit.model.fields.time_format import local_time
+from hermit.model.ids import new_card_id
 from hermit.model.schedules.reminder import Reminder
 from hermit.store.layout import REMINDERS
 from hermit.store.scan.home_state import HomeState, SavedRecord
@@ -34,6 +34,7 @@ class ReminderRequest:
     at: str | None = None
     every: str | None = None
     schedule: str | None = None
+    chat: str | None = None  # the one that asks, if it is on a chat service
 
     def applied_to(self, reminder: Reminder, state: HomeState) -> Reminder:
         """Return a reminder with the given keys replaced. `every: never` ends the repeats."""
@@ -45,16 +46,29 @@ class ReminderRequest:
         if self.schedule:
             schedule = read_argument(Reminder, "schedule", self.schedule, zone)
             return replace(reminder, schedule=schedule, since=state.now, at=None, every=None)
-        if self.every == "never":
-            reminder = replace(reminder, every=None)
-        elif self.every:
-            reminder = replace(reminder, every=read_argument(Reminder, "every", self.every, zone))
+        if reminder.schedule and self.every == "never":
+            reminder = replace(reminder, at=reminder.due_at(state.now, zone))
+        elif reminder.schedule and self.at and not self.every:
+            raise Refusal("it repeats; give a new `schedule`, or `every: never` to send it once")
+        if self.every:
+            reminder = replace(reminder, every=self._interval())
+        if self.at and reminder.at and is_time_of_day(self.at):
+            now_at = local_time(reminder.at, zone)
+            raise Refusal(f"it is set for {now_at}; give the new time with its date")
         at = read_future_time(self.at, self.asked_at, zone) if self.at else reminder.at
         if at is None and reminder.every:
             at = self.asked_at + timedelta(seconds=reminder.every)
         if at is None:
             return reminder
         return replace(reminder, at=at.replace(microsecond=0), schedule=None, since=None)
+
+    def _interval(self) -> float | None:
+        if self.every == "never":
+            return None
+        try:
+            return float(read_argument(Reminder, "every", self.every or "", None))
+        except Refusal as refusal:
+            raise Refusal(f"{refusal}. For months, use a `schedule`") from None
 
 
 def due_at(state: HomeState, saved: SavedRecord[Reminder]) -> datetime | None:
@@ -70,16 +84,14 @@ def add(draft: Draft, request: ReminderRequest, by: str = OPERATOR) -> tuple[str
     state = draft.state
     if not (request.at or request.every or request.schedule):
         raise Refusal("say when, with `at` (such as 'in 20m' or 17:00), `every` or `schedule`")
-    reminder = request.applied_to(Reminder(text=""), state)
+    reminder = request.applied_to(Reminder(text="", chat=request.chat), state)
     for name, saved in state.reminders.items():
         if saved.record and replace(saved.record, since=None) == replace(reminder, since=None):
             return name, saved.record
     if len(state.reminders) >= MOST_REMINDERS:
         raise Refusal(f"there are {MOST_REMINDERS} reminders, which is the limit; remove some")
     require_no_secret(state, reminder.text, "that reminder")  # before its words become a name
-    slug = short_slug(reminder.text, "reminder")
-    names = (f"{slug}-{number}" if number > 1 else slug for number in count(1))
-    name = next(each for each in names if not named_files.file_named(draft, REMINDERS, each))
+    name = new_card_id(reminder.text)  # its suffix keeps two clones' reminders apart
     named_files.add(draft, REMINDERS, name, reminder, by)
     return name, reminder
 

@@ -26,7 +26,12 @@ def remind(draft: Draft, caller: Entry, profile: str, call: tools.Remind) -> str
         raise Refusal("only a conversation with the operator may set a reminder; use `notify`")
     (chat, message), state = turn, draft.state
     request = reminders.ReminderRequest(
-        asked_at=message.at, text=call.text, at=call.at, every=call.every, schedule=call.schedule
+        asked_at=message.at,
+        text=call.text,
+        at=call.at,
+        every=call.every,
+        schedule=call.schedule,
+        chat=None if message.is_local else message.origin,
     )
     if call.name is None:
         if call.delete or call.enabled is not None or call.text is None:
@@ -38,8 +43,10 @@ def remind(draft: Draft, caller: Entry, profile: str, call: tools.Remind) -> str
         if call.delete:
             named_files.remove(draft, state.reminders, name, "reminder", profile)
         else:
-            is_enabled = reminder.enabled if call.enabled is None else call.enabled
-            reminder = replace(request.applied_to(reminder, state), enabled=is_enabled)
+            reminder = request.applied_to(reminder, state)
+            if call.enabled is not None and call.enabled != reminder.enabled:
+                since = state.now if reminder.schedule else None  # what it skipped is not overdue
+                reminder = replace(reminder, enabled=call.enabled, since=since)
             reminders.rewrite(draft, saved, reminder, profile)
     receipt = f"Reminder {verb}: {one_line(reminder.text, 200)} ({when_in_words(state, reminder)})"
     if not (call.delete or is_watched(state)):

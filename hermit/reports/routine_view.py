@@ -5,7 +5,6 @@ from heapq import merge
 from itertools import islice
 from operator import attrgetter
 
-from hermit.heartbeat.checklist import items_in
 from hermit.heartbeat.job import saved_state
 from hermit.heartbeat.timing import next_heartbeat
 from hermit.model.cards.card import DISTILLATION, REFLECTION
@@ -13,6 +12,7 @@ from hermit.model.cards.events import OPERATOR
 from hermit.model.fields.field_types import Json, to_json
 from hermit.model.fields.time_format import format_duration, local_time, rough_duration
 from hermit.model.ids import new_card_id
+from hermit.model.schedules.checklist import items_in
 from hermit.model.schedules.in_words import timing_in_words
 from hermit.model.schedules.routine import Chore, Routine
 from hermit.model.settings.heartbeat import HeartbeatState

@@ -1,10 +1,12 @@
 """Reads OPERATOR.md and MEMORY.md, which go into briefs, and HEARTBEAT.md."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from json import detect_encoding
 
 from hermit.model.errors import Problem
+from hermit.model.text import decoded
 from hermit.store.layout import CHECKLIST, MEMORY, OPERATOR_NOTES
 from hermit.store.scan.files import Raced
 from hermit.store.scan.home_state import HomeState
@@ -22,9 +24,23 @@ def operator_notes(state: HomeState, path: str = OPERATOR_NOTES) -> str:
 
 
 def problems_in_notes(state: HomeState) -> list[Problem]:
-    """Return a problem for each of the three files that is not valid text."""
+    """Return a problem for each of the three files that is not text, or has a mistake."""
     paths = (OPERATOR_NOTES, MEMORY, CHECKLIST)
-    return [each for path in paths for each in _problems_in(state, path)]
+    return [*(each for path in paths for each in _problems_in(state, path)), *_unclear(state)]
+
+
+def _unclear(state: HomeState) -> Iterator[Problem]:
+    """Yield a problem for each interval in the checklist that would be passed over."""
+    checklist = operator_notes(state, CHECKLIST).strip()
+    if "(" not in checklist and "[" not in checklist:
+        return
+    from hermit.model.schedules.checklist import unclear_intervals
+
+    typed = decoded(_committed(state, CHECKLIST)).lower()
+    for words in unclear_intervals(checklist):
+        fix = "write it like (every 2h) or (daily), or use a routine for a set time"
+        line = typed.count("\n", 0, max(typed.find(words), 0)) + 1
+        yield Problem(path=CHECKLIST, line=line, message=f"{words[:60]} is no interval; {fix}")
 
 
 def _problems_in(state: HomeState, path: str) -> list[Problem]:

@@ -33,7 +33,7 @@ def _print_reminders(name: str | None, json: bool) -> None:
 
 @command(
     text="What to tell you.",
-    at="When, e.g. 'in 20m', 17:00, 'friday 9am' or '2026-12-31 09:00'.",
+    at="When, e.g. 'in 20m', 17:00, 'friday 9am' or '2030-01-31 09:00'.",
     every="Send it again this often, e.g. 2w.",
     schedule="Or when, as cron has it, e.g. '0 9 * * mon'.",
 )

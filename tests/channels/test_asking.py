@@ -13,7 +13,7 @@ from hermit.model.errors import Refusal
 from hermit.model.notice import Notice, NoticeAction, Topic
 from hermit.model.sessions import tools
 from hermit.model.sessions.chat import ChatTurn
-from hermit.model.sessions.chat_events import ChatEvent, awaiting_answer
+from hermit.model.sessions.chat_events import ChatEvent, awaiting_answer, command_for
 from hermit.store.home import Home
 from hermit.store.local.chats import Chat
 from tests.support.channels.phone import ME
@@ -104,9 +104,13 @@ def test_a_reminder_counts_from_the_message_and_is_changed_and_deleted(home, ter
     asked_for = message.at.replace(microsecond=0) + timedelta(minutes=2)
     assert datetime.fromisoformat(tea["next"]) == asked_for < calendar.now
 
+    with pytest.raises(Refusal, match="with its date"):
+        terminal.call("remind", name="tea", at="18:00")
     assert "Tea (Mondays at 09:00; next" in terminal.call(
         "remind", name="tea", schedule="0 9 * * 1"
     )
+    with pytest.raises(Refusal, match="it repeats"):
+        terminal.call("remind", name="tea", at="tomorrow 20:00")
     assert "Mondays at 09:00; disabled" in terminal.call("remind", name="tea", enabled=False)
     assert terminal.send("cancel reminder") == TO_THE_AGENT
     terminal.call("remind", name="tea", delete=True)
@@ -119,7 +123,10 @@ def test_several_proposals_are_accepted_at_once_but_never_unseen(home, terminal)
     for number, change in enumerate((GUIDANCE, ROUTINE, "heartbeat: Up?\n", "heartbeat: On?\n")):
         propose(home, change, f"PROP-00{number + 1}")
     assert terminal.send("accept 2 7") == TO_THE_AGENT
+    shown = terminal.send("Accept 2 and 3")
+    assert "make tidy" in shown and "is accepted" not in shown
     assert terminal.send("Accept 2 and 3").count("is accepted") == 2
+    assert terminal.send("defer PROP-004") and terminal.send("accept 4") == TO_THE_AGENT
     assert terminal.send("reject PROP-004 not now") == "PROP-004 is dismissed"
 
     assert "+Never push on Fridays." in terminal.send("accept all")
@@ -155,18 +162,50 @@ def test_yes_answers_what_was_sent_before_it_and_hermit_never_guesses(home, phon
 
 
 @pytest.mark.parametrize(
-    ("answer", "minutes_later", "is_for_hermit"),
-    [("Done.", 1, True), ("Shall I add a card?", 1, False), ("Anything else?", 300, True)],
+    ("topic", "answer", "minutes_later", "expected"),
+    [
+        (Topic.CHAT, "Drafted.", 0, "accepts"),
+        (Topic.CHAT, "Drafted. Shall I show its results first?", 0, "unclear"),
+        (Topic.PROPOSAL, "Say yes, and I will add a card.", 1, "the agent's"),
+        (Topic.PROPOSAL, "Anything else?", 300, "accepts"),
+        (Topic.QUESTION, "Done.", 300, "the agent's"),
+    ],
 )
-def test_yes_is_the_agents_if_it_has_just_asked_too(answer, minutes_later, is_for_hermit):
+def test_whom_a_bare_yes_answers(topic, answer, minutes_later, expected):
     at = datetime(2027, 1, 1, tzinfo=UTC)
     sent = at + timedelta(minutes=minutes_later)
     accept = (NoticeAction(label="Accept", command="accept PROP-001"),)
-    notice = Notice(at=sent, topic=Topic.PROPOSAL, text="", offers=accept, key="k")
-    events = [ChatEvent(at=at, said=""), ChatEvent(at=sent, notice=notice)]
+    notice = Notice(at=sent, topic=topic, text="", offers=accept, key="k")
+    events = [ChatEvent(at=at, is_from_operator=True), ChatEvent(at=sent, notice=notice)]
     turn = ChatTurn(at=at, card="c", said="", answer=answer)
-    assert awaiting_answer(events, turn, sent) == [notice] * is_for_hermit
-    assert awaiting_answer(events, turn, sent + timedelta(days=3)) == []
+    notices, agent_asks = awaiting_answer(events, turn, sent)
+    is_for_hermit = any(command_for(each, is_yes=True) for each in notices)
+    assert expected == ("unclear" if agent_asks else "accepts" if is_for_hermit else "the agent's")
+    assert awaiting_answer(events, turn, sent + timedelta(days=3)).notices == []
+
+
+def test_a_new_draft_keeps_an_edit_by_hand_and_leaves_reflections_proposals_alone(home, terminal):
+    home.write("state/routines/orders.yaml", ORDERS)
+    evidence = "evidence: [{session: s, quote: q}]\n"
+    log = "log: [{at: 2027-01-01, event: proposed, by: ada, to: proposed}]\n"
+    propose(home, f"routine: {{name: orders, every: 1d, body: Other}}\n{evidence}{log}")
+    terminal.draft(routine={"name": "orders", "schedule": "0 8 * * *"}, config={"max_workers": 9})
+    home.write("state/routines/orders.yaml", ORDERS.replace("orders", "orders and refunds"))
+    assert "place of PROP-002" in terminal.draft(routine={"name": "orders", "every": "2h"})
+
+    assert terminal.send("yes").startswith("PROP-003 is accepted")
+    assert "and refunds" in text(home, "routines/orders.yaml") and folder_of(home) == "proposed"
+    assert home.json("config.get", "max_workers")["value"] != 9
+
+
+def test_a_proposal_in_a_digest_is_shown_before_it_is_accepted(home, phone):
+    for number in range(4):
+        propose(home, f"heartbeat: Line {number}\n", f"PROP-00{number + 1}")
+    home.start_watcher()
+    assert phone.next().attachment and phone.next().text.startswith("4 notices")
+    phone.wait_until_delivered()
+    shown = phone.ask("accept all")
+    assert "+Line 3" in shown and "is accepted" not in shown
 
 
 def test_the_agent_is_told_what_hermit_said_without_it_and_gets_the_files(home, phone, user):

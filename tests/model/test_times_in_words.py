@@ -62,7 +62,10 @@ def test_a_time_to_come(typed, words):
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
-        *((each, "is not a time") for each in ("5", "25:00", "13pm", "soon", "someday 9am", "")),
+        *(
+            (each, "is not a time")
+            for each in ("5", "25:00", "13pm", "soon", "someday 9am", "", "2028-01-01")
+        ),
         ("today 17:00", "has passed"),
         ("2026-01-04 19:00", "has passed"),
     ],

@@ -7,6 +7,7 @@ import pytest
 
 from hermit.model.schedules.reminder import Reminder
 from hermit.reminders import job
+from tests.support.clones import Hub, converge
 from tests.support.simulated_clock import YEAR
 
 
@@ -71,7 +72,7 @@ def test_an_interval_of_days_keeps_its_time_when_the_clocks_change():
     [
         (["x"], "say when"),
         (["x", "--at", "five"], "is not a time"),
-        (["x", "--every", "5s"], "every"),
+        (["x", "--every", "1M"], "use a `schedule`"),
         (["x", "--at", "9am", "--schedule", "daily"], "only one"),
         (["x" * 1001, "--at", "9am"], "1,000 characters"),
         ([" ", "--at", "9am"], "text"),
@@ -87,3 +88,27 @@ def test_an_unreadable_file_is_a_problem_on_the_board_and_can_be_removed(home):
     assert "state/reminders/tea.yaml:2" in home.run("board.show")
     assert "removed" in home.run("reminder.remove", "tea")
     assert "at: 17:00" in home.git("log", "-p")
+
+
+def test_a_missed_time_outlives_a_later_save_of_the_file(home):
+    yesterday = datetime.now(UTC) - timedelta(days=1, minutes=1)
+    home.write("state/reminders/a.yaml", f"text: A\nschedule: daily\nsince: {yesterday}\n")
+    home.until_idle()
+    assert [text[:11] for text in notices(home)] == ["Reminder: A"]
+
+
+def test_two_clones_keep_their_reminders_of_one_text(home):
+    with Hub(home) as hub:
+        laptop = hub.clone("laptop")
+        home.run("reminder.add", "Call mum", "--at", "in 1h")
+        laptop.run("reminder.add", "Call mum", "--at", "in 5h")
+        converge(home, laptop)
+        assert len(home.json("reminder.list")) == 2
+
+
+def test_it_goes_to_the_chat_that_asked(home, phone):
+    phone.bot["allowed_users"].append(77)
+    home.configure(channels={"telegram": phone.bot})
+    home.write("state/reminders/a.yaml", "text: Clinic\nat: 2020-01-01\nchat: telegram-user-77\n")
+    home.start_watcher()
+    assert phone.next().to == 77

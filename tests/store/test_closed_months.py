@@ -1,6 +1,5 @@
 """A scan leaves out the archive's past months. Nothing that happens in them may be missed."""
 
-from tests.support.clones import Hub, converge
 import os
 import random
 import shutil
@@ -16,6 +15,7 @@ from hermit.store.scan.hinted_scan import HintedScanner
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.transaction import clock, read_home
+from tests.support.clones import Hub, converge
 
 TICK = 0.02
 MONTHS = ("board/archived/2020-01", "board/archived/2020-02")

@@ -51,6 +51,7 @@ class CommandContext:
     notice: Notice | None = None  # the notice whose button was pressed, or that was replied to
     replies_to: Notice | None = None  # the notice that it replies to, even if not with a command
     sent_at: datetime | None = None  # when it was written, if it came late
+    is_explicit: bool = False  # the command had a slash, or came from a button
 
     @contextmanager
     def reading(self) -> Iterator[HomeState]:
@@ -86,7 +87,7 @@ class CommandContext:
         text = secrets_of_home(self.home).clean(text.strip() or f"(sent {', '.join(names)})")
         at = self.sent_at or clock()
         message = ChatMessage(id=self.id, at=at, origin=self.origin, text=text, files=names)
-        self.chat.add_event(ChatEvent(at=at, said=""))
+        self.chat.add_event(ChatEvent(at=at, is_from_operator=True))
         self.chat.add(message, files)
 
     def record_command(self, command: str, reply: CommandReply | None) -> None:
@@ -97,7 +98,8 @@ class CommandContext:
             plain = Notice(at=now, topic=Topic.CHAT, text="", card=reply.card, key=self.id)
             text = head(clean(reply.text), _LONGEST_KEPT)
             notice = replace(reply.asks or plain, topic=Topic.CHAT, text=text)
-        self.chat.add_event(ChatEvent(at=now, said=clean(command) if reply else "", notice=notice))
+        typed = clean(command) if reply else None
+        self.chat.add_event(ChatEvent(at=now, is_from_operator=True, command=typed, notice=notice))
 
     def stall_message(self) -> str | None:
         """Return why no answer can come, if the watcher is stalled and cannot say so itself."""

@@ -99,7 +99,7 @@ class ParsedCommand(NamedTuple):
         """Run the command, and keep it and its reply among the chat's events."""
         typed, kept = " ".join(filter(None, [self.command.name, *self.arguments])), None
         try:
-            kept = self.command.run(context, *self.arguments)
+            kept = self.command.run(replace(context, is_explicit=self.is_certain), *self.arguments)
         except Refusal as refusal:
             kept = CommandReply(str(refusal))
             raise

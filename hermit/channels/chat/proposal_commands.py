@@ -7,6 +7,7 @@ from hermit.channels.chat.command_context import CommandContext, CommandReply
 from hermit.model.errors import Refusal
 from hermit.model.notice import Notice
 from hermit.model.proposals.proposal import ProposalStatus, number_in
+from hermit.model.sessions.chat_events import ChatEvent, was_shown
 from hermit.model.text import one_line
 from hermit.proposals import proposals
 from hermit.proposals.applying import ProposalDecision
@@ -28,10 +29,10 @@ def names_proposals(context: CommandContext, typed: str) -> bool:
     if re.search(FULL_NAME, typed, re.IGNORECASE):
         return True
     with context.reading() as state:
-        if typed.lower() == "all":
-            return bool(state.proposals.open)
-        undecided = {number_in(x.id) for x in state.proposals.all() if x.status in _UNDECIDED}
-    return all(number_in(each) in undecided for each in _names_in(typed))
+        numbers = {number_in(each.id) for each in state.proposals.open}
+    if typed.lower() == "all":
+        return bool(numbers)
+    return all(number_in(each) in numbers for each in _names_in(typed))
 
 
 def _names_in(typed: str) -> list[str]:
@@ -41,24 +42,28 @@ def _names_in(typed: str) -> list[str]:
 
 
 def accept(context: CommandContext, typed: str) -> CommandReply:
-    """Accept one proposal, several, or `all`. One that is refused does not hold up the others."""
-    if typed.lower() == "all":
-        return _accept_all(context)
-    if len(names := _names_in(typed)) == 1:
+    """Accept one proposal, several, or `all`. One that is refused does not hold up the others.
+
+    `all` and bare numbers cover only what this chat has been shown. The rest is shown first.
+    """
+    names, is_all = _names_in(typed), typed.lower() == "all"
+    unshown: dict[str, Notice] = {}
+    if is_all or not (context.is_explicit or re.search(FULL_NAME, typed, re.IGNORECASE)):
+        with context.reading() as state:
+            meant = state.proposals.open if is_all else map(state.proposals.get, names)
+            notices = {each.id: notice_of(state, each) for each in meant}
+        events = context.chat.events()
+        unshown = {id: each for id, each in notices.items() if not was_shown(events, each)}
+        names = [id for id in notices if id not in unshown]
+    elif len(names) == 1:
         return CommandReply(_accept_one(context, names[0]))
-    return CommandReply("\n".join(_accept_each(context, names)))
-
-
-def _accept_all(context: CommandContext) -> CommandReply:
-    """Accept the open proposals that the operator has been sent, and show the others."""
-    with context.reading() as state:
-        notices = {each.id: notice_of(state, each) for each in state.proposals.open}
-    unsent = {id: x for id, x in notices.items() if not outbox.is_delivered(context.home, x)}
-    parts = ["\n".join(_accept_each(context, [id for id in notices if id not in unsent]))]
-    if unsent:
-        outbox.remove(context.home, unsent.values())
-        parts += ["You had not been sent these:", *(each.text for each in unsent.values())]
-        parts.append("To accept them too, send `accept all` again.")
+    parts = ["\n".join(_accept_each(context, names))]
+    if unshown:
+        outbox.remove(context.home, unshown.values())
+        for notice in unshown.values():
+            context.chat.add_event(ChatEvent(at=notice.at, notice=notice))
+        parts += ["This chat had not been shown:", *(each.text for each in unshown.values())]
+        parts.append(f"To accept that too, send: accept {'all' if is_all else ' '.join(unshown)}")
     return CommandReply("\n\n".join(filter(None, parts)) or "No proposal is open.")
 
 
@@ -87,10 +92,12 @@ def _accept_as_shown(typed: str, notice: Notice | None, draft: Draft) -> Proposa
 
 
 def defer(context: CommandContext, typed: str, reason: str | None) -> CommandReply:
+    """Leave a proposal for later."""
     return CommandReply(context.change(lambda draft: proposals.defer(draft, typed, reason)).text)
 
 
 def dismiss(context: CommandContext, typed: str, reason: str | None) -> CommandReply:
+    """Decline a proposal."""
     return CommandReply(context.change(lambda draft: proposals.dismiss(draft, typed, reason)).text)
 
 

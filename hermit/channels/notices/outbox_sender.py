@@ -14,7 +14,7 @@ from hermit.channels.settings import ChatDestination, ResolvedChannels
 from hermit.channels.transport import TransportError, Unavailable, Undeliverable
 from hermit.model.fields.field_types import ListOf, Time, key
 from hermit.model.fields.records import record
-from hermit.model.notice import Notice
+from hermit.model.notice import Notice, Topic
 from hermit.model.sessions.chat_events import ChatEvent
 from hermit.store.home import Home
 from hermit.store.local import channel_errors, outbox, private_records
@@ -129,13 +129,14 @@ class OutboxSender:
     def _add_chat_events(self, route: Route, batch: list[Notice]) -> None:
         """Record delivered notices in their chat, for its agent and for a bare `yes`.
 
-        The chat has recorded its own answers and replies already. An offer that came by another
-        route than a chat is only news, since no message there is an answer to it.
+        The chat has recorded its own answers and replies already. An offer in a digest, or one that
+        came by another route than a chat, is only news: it was not shown there in full.
         """
         own = self._settings.notice_chat(route.service) if isinstance(route, ChatRoute) else None
         chat = Chat(self._home, batch[0].to or str(own or self._settings.main_chat))
-        for notice in (each for each in batch if each.offers or not each.to):
-            kept = notice if route.in_chat else replace(notice, offers=(), on_reply=None)
+        for notice in (each for each in batch if each.offers or each.topic is not Topic.CHAT):
+            is_whole = route.in_chat and len(batch) == 1
+            kept = notice if is_whole else replace(notice, offers=(), on_reply=None)
             chat.add_event(ChatEvent(at=clock(), notice=kept))
 
     async def _send(self, route: Route, batch: list[Notice]) -> bool:

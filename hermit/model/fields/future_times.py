@@ -11,7 +11,7 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _DAY_AND_TIME = re.compile(
     r"(?:(?:on )?([a-z]{3,9}),? )?(?:at )?(\d\d?)(?:[:.](\d\d))? ?(?:([ap])\.?m\.?)?"
 )
-_EXAMPLES = "'in 20m', 17:00, 'tomorrow 9am' or '2026-12-31 09:00'"
+_EXAMPLES = "'in 20m', 17:00, 'tomorrow 9am' or '2030-01-31 09:00'"
 
 
 def read_future_time(typed: str, now: datetime, zone: tzinfo | None) -> datetime:
@@ -21,13 +21,25 @@ def read_future_time(typed: str, now: datetime, zone: tzinfo | None) -> datetime
     """
     text = " ".join(typed[:100].lower().split())
     try:
-        moment = _after(text, now) or _next_time_of_day(text, now, zone) or parse_time(typed, zone)
+        moment = _after(text, now) or _next_time_of_day(text, now, zone) or _on_a_date(typed, zone)
     except (Unreadable, ValueError):
         raise Refusal(f"{typed[:60]!r} is not a time; write it like {_EXAMPLES}") from None
     if moment < now.replace(second=0, microsecond=0):
         passed, present = local_time(moment, zone), local_time(now, zone)
         raise Refusal(f"{passed} has passed, since it is {present}; give a later time")
     return moment
+
+
+def is_time_of_day(typed: str) -> bool:
+    """Return whether a time names no day, as in `17:00`."""
+    found = _DAY_AND_TIME.fullmatch(" ".join(typed[:100].lower().split()))
+    return found is not None and found[1] is None
+
+
+def _on_a_date(typed: str, zone: tzinfo | None) -> datetime:
+    if not re.search(r"\d:\d|\d ?[ap]\.?m", typed, re.IGNORECASE):
+        raise ValueError("a date alone would mean midnight")
+    return parse_time(typed, zone)
 
 
 def _after(text: str, now: datetime) -> datetime | None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
-from hermit.model.fields.field_types import Nested, Text, Time, key
+from hermit.model.fields.field_types import Flag, Nested, Text, Time, key
 from hermit.model.fields.records import record
 from hermit.model.notice import Notice, Topic
 from hermit.model.sessions.chat import ChatTurn
@@ -18,36 +19,55 @@ class ChatEvent:
     """A message from the operator, a notice from Hermit, or a command together with its reply."""
 
     at: datetime = key(Time(), "When it came, or was delivered.")
-    said: str | None = key(Text(), "The command. It is empty for a message to the agent.", None)
+    is_from_operator: bool = key(Flag(), "It is a message or a command of theirs.", False)
+    command: str | None = key(Text(), "That command.", None)
     notice: Notice | None = key(Nested(Notice), "What Hermit said, without a model.", None)
 
 
 def command_for(notice: Notice, *, is_yes: bool) -> str | None:
-    """Return the command that a bare `yes` or `no` to a notice stands for, if it has one."""
+    """Return the command that a bare `yes` or `no` to a notice stands for, if it has one.
+
+    A card's question has none, whatever its options are called: it may ask to run a command.
+    """
     if notice.topic is Topic.QUESTION:
-        return f"{notice.on_reply} {'yes' if is_yes else 'no'}"
+        return None
     return next((each.command for each in notice.offers if each.label in _LABELS[is_yes]), None)
+
+
+class Pending(NamedTuple):
+    """What a bare `yes` or `no` could be the answer to."""
+
+    notices: list[Notice]  # oldest first
+    agent_asks: bool = False  # the agent has put a question of its own beside its draft
 
 
 def awaiting_answer(
     events: Sequence[ChatEvent], last_turn: ChatTurn | None, now: datetime
-) -> list[Notice]:
-    """Return the notices that a bare `yes` or `no` could answer, oldest first.
+) -> Pending:
+    """Return the notices with buttons or a question that came since the operator's last message.
 
-    Those are the ones with buttons or a question since the operator's last message. If the agent
-    has asked something at about the same time as an unprompted notice came, the word is the
-    agent's, which can ask what is meant.
+    If the agent was the last to answer that message, a notice that came unprompted at about that
+    time does not count. The operator is then talking to the agent.
     """
-    last_heard = max((n for n, each in enumerate(events) if each.said is not None), default=0)
-    asking = [
-        (each.at, each.notice)
+    last_heard = max((n for n, each in enumerate(events) if each.is_from_operator), default=0)
+    asking = {
+        each.notice.key: (each.at, each.notice)
         for each in events[last_heard:]
         if each.notice and (each.notice.offers or each.notice.on_reply)
         if now - _LONGEST_WAIT <= each.at <= now
-    ]
-    unprompted = [at for at, notice in asking if notice.topic is not Topic.CHAT]
-    if unprompted and last_turn and {"?", "\uff1f"} & {*last_turn.answer}:
-        is_open = last_turn.at >= events[last_heard].at or events[last_heard].said is None
-        if is_open and last_turn.at > unprompted[-1] - _SAME_SITTING:
-            return []
-    return list({notice.key: notice for _, notice in asking}.values())
+    }.values()
+    notices = [notice for _, notice in asking]
+    if not (notices and last_turn and last_turn.at >= events[last_heard].at):
+        return Pending(notices)
+    is_unprompted = all(each.topic is not Topic.CHAT for each in notices)
+    if is_unprompted:
+        return Pending(
+            [] if last_turn.at > max(at for at, _ in asking) - _SAME_SITTING else notices
+        )
+    return Pending(notices, agent_asks=bool({"?", "\uff1f"} & {*last_turn.answer}))
+
+
+def was_shown(events: Sequence[ChatEvent], notice: Notice) -> bool:
+    """Return whether a chat has lately had a notice's subject, as it is now, with its buttons."""
+    shown = (each.notice for each in events if each.notice and each.notice.offers)
+    return any((each.subject, each.stamp) == (notice.subject, notice.stamp) for each in shown)

@@ -173,7 +173,7 @@ class Remind:
     text: str | None = key(Text(), "What to tell the operator, such as `Call the dentist`.", None)
     at: str | None = key(
         Text(),
-        "When, in the operator's zone: `2026-12-31 17:00`, or `in 20m`, which counts from their "
+        "When, in the operator's zone: `YYYY-MM-DD 17:00`, or `in 20m`, which counts from their "
         "message. It is sent once, unless it has `every`.",
         None,
     )

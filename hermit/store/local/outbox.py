@@ -37,12 +37,7 @@ def post(home: Home, notice: Notice) -> None:
 def is_known(home: Home, notice: Notice) -> bool:
     """Return whether a notice is waiting, or is remembered as delivered."""
     # In this order, since it is remembered before it stops waiting.
-    return _waiting(home, notice.id).exists() or is_delivered(home, notice)
-
-
-def is_delivered(home: Home, notice: Notice) -> bool:
-    """Return whether a notice is remembered as delivered."""
-    return _delivered(home, notice.id).exists()
+    return _waiting(home, notice.id).exists() or _delivered(home, notice.id).exists()
 
 
 def delivered_at(home: Home, notice: Notice) -> datetime | None:

@@ -32,7 +32,7 @@ def news_text(state: HomeState, chat: Chat, since: datetime | None) -> str:
 
 def _told(state: HomeState, chat: Chat, since: datetime) -> list[str]:
     """Return what the chat was sent and, for a home without a channel, what the board shows."""
-    said = [(each.at, each.said, each.notice) for each in chat.events() if each.notice]
+    said = [(each.at, each.command, each.notice) for each in chat.events() if each.notice]
     if not ((channels := state.board.config.channels) and channels.bots):
         waiting = (each for each in outbox.notices(state.home) if each.topic is not Topic.CHAT)
         said += [(each.at, None, each) for each in waiting]
