@@ -191,7 +191,7 @@ READS = {
     "proposal.stopped": "",
     "board.export": "--csv",
     "mcp": "--plugin",
-    **dict.fromkeys(["pack.list", "project.list", "flow.list", "flow.runs"], ""),
+    **dict.fromkeys(["pack.list", "project.list", "flow.list", "flow.runs", "reminder.list"], ""),
     "flow.show": "x",
     "config.get": "max_workers",
     "routine.next": "x",
