@@ -25,6 +25,7 @@ from hermit.embeddings.tokenizing import move_vocabulary
 from hermit.model.errors import Refusal
 from hermit.model.text import one_line
 from hermit.system.locks import locked
+from hermit.system.network import users_proxy
 
 DEFAULT_MODELS = [
     "ibm-granite/granite-embedding-107m-multilingual",
@@ -113,6 +114,9 @@ def _copy(source: Path, staged: Path) -> None:
 def _download(name: str, staged: Path) -> None:
     from huggingface_hub import hf_hub_download
 
+    if proxy := users_proxy(os.environ.get("HF_ENDPOINT") or "https://huggingface.co"):
+        # The hub's client reads the variables itself, and refuses forms such as `socks://`.
+        os.environ.update(dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), proxy))
     print(f"Fetching {name} from Hugging Face.", flush=True)
     for file in FILES:
         try:

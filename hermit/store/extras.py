@@ -67,6 +67,10 @@ def requirements_of(extras: Iterable[str]) -> list[str]:
         if extra not in known:
             cause = f"there is no extra {extra!r}{did_you_mean(extra, known)}"
             raise Refusal(f"{cause}; they are {', '.join(known)}")
+        if extra not in (own_distribution().metadata.get_all("Provides-Extra") or ()):
+            raise Refusal(
+                f"this installation is older than the extra {extra}; install Hermit again"
+            )
         for each in map(Requirement, own_distribution().requires or []):
             if each.marker and each.marker.evaluate({"extra": extra}):
                 each.marker = None

@@ -19,8 +19,9 @@ _PARSE_ERROR, _NO_SUCH_METHOD, _INVALID_PARAMS, _INTERNAL_ERROR = -32700, -32601
 class ToolServer:
     """Answers the messages of one MCP client.
 
-    Tool calls go to the supervisor one at a time, in the order in which they came. Each waits on a
-    thread of its own, so that a ping or a cancellation is read meanwhile.
+    Tool calls go to the supervisor one at a time, in the order in which they came, but none waits
+    for a cancelled one. Each has a thread of its own, so that a ping or a cancellation is read
+    meanwhile.
     """
 
     def __init__(self, address: str) -> None:

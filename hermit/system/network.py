@@ -7,6 +7,8 @@ from contextlib import suppress
 from hermit.model.rules import proxies
 from hermit.model.rules.network import is_public
 
+_PRIVATE_DOMAINS = (".local", ".lan", ".home", ".home.arpa", ".internal", ".corp", ".intranet")
+
 
 def users_proxy(url: str) -> str | None:
     """Return the proxy that the user's variables choose for a URL, or None to connect directly.
@@ -39,10 +41,10 @@ def git_proxy_variables() -> dict[str, str]:
 def is_private_host(host: str) -> bool:
     """Return whether a host has an address that is not on the internet, such as 192.168.1.2.
 
-    A name that this machine cannot look up has none. Behind a proxy, often only the proxy can.
+    Behind a proxy, often only the proxy can look up a name. Such a name is judged by its form.
     """
     try:
         found = socket.getaddrinfo(host, None)
     except socket.gaierror:
-        return False
+        return "." not in host.rstrip(".") or host.lower().rstrip(".").endswith(_PRIVATE_DOMAINS)
     return not all(is_public(str(each[4][0])) for each in found)

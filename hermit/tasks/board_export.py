@@ -36,7 +36,7 @@ def export(
 def _print_board(json: bool) -> None:
     from hermit.views.export import board_as_csv, board_as_json
 
-    with reading() as state:
+    with reading(cold=True) as state:
         if json:
             print_json(board_as_json(state))
         else:

@@ -61,7 +61,7 @@ def task(
                 )
             else:
                 home, line = find_home(), _command_line(name, function, values)
-                use_saved_proxies(home)  # a precheck is given no address that holds a password
+                use_saved_proxies(home)  # a shell card is given no address that holds a password
                 function(Pack(pack, home, line, RELAYED_FOR.get()), **values)
 
         made = command(called, repeated, **help)(run)

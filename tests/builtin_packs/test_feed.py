@@ -164,6 +164,10 @@ def test_only_a_permanent_redirect_to_a_feed_is_remembered(pack, ledger, site):
     moves = [row["moved_to"] for row in tasks._health_of(pack, Registry(pack.folder))]
     assert moves == [site.url("new"), None, None] and titles(ledger) == ["one"]
 
+    site.pages |= {"new": (404, {}, b""), "old": rss(item("two"))}
+    collect(pack, ledger)
+    assert "two" in titles(ledger) and ledger.health(site.url("old")).moved_to is None
+
 
 def test_a_feed_that_is_gone_is_reported_once_and_not_asked_again(home, pack, ledger, site):
     follow(pack, site, gone=(410, {}, b""))

@@ -23,6 +23,7 @@ from hermit.knowledge.recall.index import INDEX, VECTORS
 from hermit.model.errors import Refusal
 from hermit.model.knowledge.meaning import passages_of
 from hermit.model.knowledge.recall import RecallRecord, RecordType
+from hermit.model.knowledge.search_words import exact_phrases
 from hermit.reports.doctor import recall_checks
 from hermit.store import extras
 from hermit.store.home import Home
@@ -329,3 +330,9 @@ def test_the_default_models_come_from_the_hub_and_answer_everyday_questions(home
     groups = recall_quality.answered(home, tuning=True)
     assert all(groups[recall_quality.EXACT].values())
     assert sum(sum(group.values()) for group in groups.values()) >= 120  # of 138
+
+
+def test_an_everyday_name_or_number_in_a_sentence_is_no_code():
+    assert len(exact_phrases("how do I ship on GitHub for under 100 euros?")) == 1
+    assert "504" in exact_phrases("the 504 errors")
+    assert "keyerror" in exact_phrases("why did the import end with a KeyError last week?")

@@ -41,6 +41,7 @@ def test_it_takes_over_the_login_and_nothing_else(env, passed):
         {"env": GATEWAY},
         {"pass_env": ("ANTHROPIC_AUTH_TOKEN",)},
         {"command": ("other",)},
+        {"env": {"NODE_TLS_REJECT_UNAUTHORIZED": "0"}},
     ],
 )
 def test_a_profile_with_a_login_of_its_own_gets_no_key(keys):
@@ -64,3 +65,20 @@ def test_each_agent_takes_the_login_of_its_own_kind():
     assert completed(codex, own) == own
     assert completed(codex, own, claude=named).pass_env == named.pass_env
     assert completed(own, own, claude=named).pass_env == named.pass_env
+
+
+def test_what_only_looks_like_a_part_of_the_login_stays_behind():
+    server = ("-c", 'mcp_servers.db={command="pg", env_vars=["PGPASSWORD"]}')
+    gateway = ("-c", 'model_provider="g"')
+    command = ("codex", *server, *gateway)
+    codex = Profile(kind=WorkerKind.CODEX, command=command, pass_env=("PGPASSWORD",))
+    got = completed(codex, Profile(kind=WorkerKind.CODEX, default_login=True))
+    assert (got.command, got.pass_env) == (("codex", *gateway), ())
+
+    default = claude(
+        command=("claude", "--mcp-config", "a.json", "b.json", "--verbose"),
+        env={"CLAUDE_CODE_USE_BEDROCK": "0"},
+        pass_env=("AWS_SECRET_ACCESS_KEY", "ANTHROPIC_ADMIN_KEY"),
+    )
+    got = completed(default, claude(default_login=True))
+    assert (got.command, got.pass_env) == (("claude", "--verbose"), ())

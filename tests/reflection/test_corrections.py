@@ -104,6 +104,13 @@ def test_what_counts_as_copying_the_chat(text, quotes, copied):
     assert copied_words(text, quotes, messages, public=f"body: {BODY}") == copied
 
 
+@pytest.mark.parametrize("value", ["4821", "ann@example.com", "://x.example/?k=v1"])
+def test_a_private_value_is_a_copy_by_itself(value):
+    messages = ["no, it is 4821. Ask ann@example.com, or see https://x.example/?k=v1."]
+    assert copied_words(f"Use {value}", [], messages, public="") == value
+    assert copied_words(f"Use {value}", [], messages, public=value) is None
+
+
 @pytest.mark.parametrize(
     ("said", "least", "fault"),
     [(CORRECTION, 2, None), (CORRECTION, 3, "cites 2 of"), ("Hello", 2, "cites 1 of")],

@@ -282,8 +282,25 @@ def test_a_routines_worker_is_told_who_reads_its_summary(home, user):
     assert told == [True, False]
 
 
-def test_a_precheck_gets_the_proxy_and_its_password_stays_out_of_the_card(home, monkeypatch):
+def test_a_precheck_gets_the_proxy_and_its_password_stays_out_of_the_card(home, user, monkeypatch):
     monkeypatch.setenv("ALL_PROXY", "socks5://me:made-up-pass-81@127.0.0.1:9")
     routine(home, "r", every="1d", precheck='test -n "$ALL_PROXY" && echo $ALL_PROXY', run="true")
     home.run("routine.run", "r")
     assert len(cards(home)) == 1 and "made-up-pass-81" not in home.git("log", "-p")
+
+    monkeypatch.setenv("ALL_PROXY", "socks5://me:hunter2@127.0.0.1:9")
+    home.write("state/routines/v.yaml", "every: 1d\nrun: 'true'\nprecheck: sh ~/verbose\n")
+    (user / "verbose").write_text("echo Basic $(printf me:hunter2 | base64)")
+    home.run("routine.run", "v")
+    assert "> Basic [redacted]" in home.git("log", "-p")
+
+
+def test_a_routines_agent_is_told_the_last_result(home, user):
+    home.script_profile("counter", "hermit worker.complete --summary 'Orders up to 1042'")
+    routine(home, "orders", every="1d", body="Any new orders?", assignee="counter")
+    briefs = []
+    for _ in range(2):
+        card = home.json("routine.run", "orders")["id"]
+        home.until_idle()
+        briefs.append(brief_of(home, user, last_run(home, card)))
+    assert ["> Orders up to 1042" in each for each in briefs] == [False, True]

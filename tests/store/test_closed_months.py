@@ -82,9 +82,11 @@ def test_a_save_into_the_same_file_is_never_lost(home, archive, finder):
 
 
 def test_a_save_into_the_same_file_shows_at_once(home, archive):
-    file = home.file_of("old3")
-    file.write_text(file.read_text().replace("Text 3", "My edit"))
+    home.file_of("old3").write_text("title: Mine\nbody: My edit\n")
     assert home.json("card.show", "old3")["body"] == "My edit"
+    home.file_of("old4").write_text("title: Exported\n")
+    (card,) = (x for x in home.json("board.export")["cards"] if x["id"] == "old4")
+    assert card["text"] == "title: Exported\n"
 
 
 def test_a_sync_merges_what_both_clones_did_to_closed_cards(home, archive):

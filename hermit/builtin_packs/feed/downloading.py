@@ -98,6 +98,14 @@ def download(questions: list[FeedRequest]) -> Iterator[FeedResponse]:
 
 
 def _download_one(client: "httpx.Client", question: FeedRequest) -> FeedResponse:
+    """Download one feed. If it fails where it had moved to, ask its own address again."""
+    answer = _try(client, question)
+    if question.moved_to and answer.error and not (answer.rest or answer.is_gone):
+        return _try(client, replace(question, moved_to=None))
+    return answer
+
+
+def _try(client: "httpx.Client", question: FeedRequest) -> FeedResponse:
     import httpx
 
     try:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 # Separates the characters of a script that has no spaces, so that a word is searched as a phrase.
 GAP = "\x1f"
 _MOST_TERMS = 40
-_CODE = r"\d{3}|\w_\w|[A-Z]{5}|[a-z]{2}[A-Z][a-z]|\b[A-Z]+\d+\b"
+_CODE = r"\w_\w|[A-Z]{5}|[a-z](?:Error|Exception|Warning)\b|\b[A-Z]+-?\d+\b"
+_PERHAPS_A_CODE, _SHORT_QUESTION = r"\d{3}|[a-z]{2}[A-Z][a-z]", 4
 _AROUND_A_NAME = "\"'`()[].,:;!?"
 
 _HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
@@ -116,9 +117,12 @@ def names_in(question: str) -> tuple[str, ...]:
 def exact_phrases(question: str) -> tuple[str, ...]:
     """Return the phrases that the asker probably copied: the whole question, and its codes.
 
-    A code is a part such as `PROP-001`, `504`, `max_size`, `ENOSPC` or `KeyError`.
+    A code is a part such as `PROP-001`, `max_size`, `ENOSPC` or `KeyError`. `504` and `getUser` are
+    codes only in a short question, since a sentence may as well have `100` or `GitHub`.
     """
-    codes = [each for each in question.split() if re.search(_CODE, each)]
+    is_short = len(parts := question.split()) <= _SHORT_QUESTION
+    pattern = f"{_CODE}|{_PERHAPS_A_CODE}" if is_short else _CODE
+    codes = [each for each in parts if re.search(pattern, each)]
     return _distinct(filter(None, (spaced(" ".join(words_of(e))) for e in (question, *codes))))
 
 

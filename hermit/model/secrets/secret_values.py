@@ -168,6 +168,9 @@ def _secret_parts(name: str, value: str) -> Iterator[tuple[str, str]]:
         for each in re.findall(_AFTER_A_USER + pattern, re.sub(_PORT, r"\1", value)):
             if not re.fullmatch(f"{_PLACEHOLDER}|(?-i:{REFERENCE})", each):
                 yield from ((IN_A_LOGIN, spelling) for spelling in {each, unquote(each)})
+    for login in re.findall(r"://([^\s:/@]+:[^\s/]+)@", value) if "proxy" in name.lower() else ():
+        # A verbose client prints this header, in which a short password would not be found.
+        yield name, base64.b64encode(unquote(login).encode(errors="replace")).decode()
     for user in re.findall(r"://([^\s:/@]+)(?::[^\s/]*)?@", value):
         yield from ((name, token) for token in _generated_tokens(user))
 

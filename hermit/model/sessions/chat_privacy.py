@@ -6,7 +6,7 @@ be in the worker's own words.
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from hermit.model.knowledge.search_words import GAP, fold, spaced
@@ -14,6 +14,10 @@ from hermit.model.sessions.session import Session
 
 WITHHELD = "(not kept in git, since its worker read the chat; `hermit card.log` shows it)"
 _COPIED_WORDS, _SHORTEST_MESSAGE = 5, 3  # in words
+# An e-mail address, a web address with a query, or a number such as a code or a phone number.
+_PRIVATE_VALUE = re.compile(
+    r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|://[^\s?]+\?\S*\w|\d{4,}|\d{3}[ -]\d{3}"
+)
 
 
 def without_workers_words(session: Session) -> Session:
@@ -42,13 +46,17 @@ def without_workers_words(session: Session) -> Session:
 
 
 def copied_words(
-    text: str, quotes: Iterable[str], messages: Iterable[str], public: str
+    text: str, quotes: Iterable[str], messages: Sequence[str], public: str
 ) -> str | None:
     """Return words that a text has copied from one of the chat's messages, or None.
 
     That is five words in a row, or the whole of a shorter message, or any of the `quotes` that the
-    text gives as evidence. Words that the `public` text also has are no secret of the chat's.
+    text gives as evidence, or a value that is private by itself, such as an e-mail address. Words
+    that the `public` text also has are no secret of the chat's.
     """
+    for value in (each for message in messages for each in _PRIVATE_VALUE.findall(message)):
+        if value.lower() in text.lower() and value.lower() not in public.lower():
+            return str(value)
     chat = [_words(message) for message in messages]
     runs = [
         words[start : start + _COPIED_WORDS]

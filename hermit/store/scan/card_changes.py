@@ -117,7 +117,11 @@ class CardChangeDetector:
     @property
     def ids(self) -> set[str]:
         """Return the id of every card, including unreadable and archived ones."""
-        unread = {*self._unchanged.paths, *self._snapshot.closed.ids()} - self._asked_for
+        return self._ids_with(self._snapshot.closed.ids())
+
+    def _ids_with(self, closed: Iterable[str]) -> set[str]:
+        """Return the ids of the cards outside closed months, and these of cards in them."""
+        unread = {*self._unchanged.paths, *closed} - self._asked_for
         unread -= self._unchanged.entries.keys()
         return {*self._board.cards, *self._board.broken_cards, *unread}
 
@@ -166,7 +170,8 @@ class CardChangeDetector:
         """Return the ids of these cards, or for the id of a flow's run those of its cards."""
         wanted = set(ids)
         starts = tuple(f"{id}-" for id in wanted)
-        return {id for id in self.ids if id in wanted or id.startswith(starts)} if wanted else set()
+        known = self._ids_with(self._snapshot.closed.ids(wanted)) if wanted else ()
+        return {id for id in known if id in wanted or id.startswith(starts)}
 
     def load(self, card_ids: Iterable[str]) -> None:
         """Put these cards on the board, if they are archived."""
@@ -185,12 +190,20 @@ class CardChangeDetector:
         files = {id: snapshot.files[path] for id, path in paths.items()}
         self._index.preload_archived(list(files.values()), self._zone)
         for id, file in files.items():
-            saved = closed[id].file if id in closed else None
-            if saved and saved is not file and self._enter_unchanged(saved):
-                continue
             if not self._enter_unchanged(file):
                 self._present[id] = self._baseline[id] = self._committed[id] = [file.path]
                 self._detect_change(id)
+            elif id in closed and (saved := closed[id].file) and saved is not file:
+                self._show_save(id, saved)
+
+    def _show_save(self, id: str, file: File) -> None:
+        """Give a closed month's card the fields of a save that the next scan will take."""
+        committed, saved = self._board.cards.pop(id, None), self._read(file)
+        if isinstance(saved, Problem):
+            self._board.broken_cards[id] = saved
+        elif committed:
+            card = replace(saved, log=committed.card.log)
+            self._board.cards[id] = Entry.of(id, committed.status, file.path, card)
 
     def _detect(self) -> None:
         """Put every card on the board, and record a change for each one that was changed."""

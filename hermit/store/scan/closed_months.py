@@ -7,6 +7,7 @@ neither, and is found when that card is read, and by every full scan.
 """
 
 import os
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -60,10 +61,12 @@ class ClosedMonths:
             assert self._keeper
             yield folder, self._keeper.listing(month.tree)
 
-    def ids(self) -> Iterator[str]:
-        """Yield the id of every card."""
-        for _, listing in self._listings():
-            yield from (line.partition("/")[0] for line in listing.split("\n")[1:-1])
+    def ids(self, starting_with: Iterable[str] = ("",)) -> Iterator[str]:
+        """Yield the id of every card, or of those that start in one of these ways."""
+        for start in starting_with:
+            pattern = re.compile(rf"\n({re.escape(start)}[^/\n]*)/")
+            for _, listing in self._listings():
+                yield from pattern.findall(listing)
 
     def marks(self) -> set[str]:
         """Return the `mark_of` each card's committed version."""

@@ -238,9 +238,8 @@ class Index:
                 paths = self.history.removed_paths(f"{known_at}..{commit}" if known_at else commit)
             except GitFailed:
                 paths = self.history.removed_paths(commit)
-            removed = _card_ids(paths)
-            removed -= snapshot.closed.paths_of(removed).keys()
-            ids = (ids | removed) - _card_ids(snapshot.committed)
+            ids = (ids | _card_ids(paths)) - _card_ids(snapshot.committed)
+            ids -= snapshot.closed.paths_of(ids).keys()
             self.cache.put("retired", (commit, ids))
         return set(ids)
 

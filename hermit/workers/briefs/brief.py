@@ -78,6 +78,7 @@ before a step that cannot be undone and that the card does not call for.""",
 _PULL_REQUEST = """\
 Hermit pushes your work to a pull request, and posts your summary there: as its description or, if \
 the card was sent back, as the answer. So write the summary for its reviewers."""
+_LONGEST_LAST_RESULT = 2_000
 _OF_A_ROUTINE = """\
 A routine made this card, and your summary is sent to the operator as a message. So write the result
 itself there, such as what you found, with the most important thing first. Do not give an account of
@@ -140,9 +141,23 @@ def brief_for(state: HomeState, entry: Entry, profile: Profile, session: Session
         "What no longer runs": _setup_leftovers(state, entry),
         "The time": f"It is {moment_in_words(state.now, board.config.zone)}.",
         "Who reads your summary": _OF_A_ROUTINE if not asked and is_reported(state, entry) else "",
+        "The routine's last result": "" if asked else _last_result(state, entry),
         "Your answer": answer_text(board, entry.card, asked, is_agent=is_agent) if asked else "",
     }
     return Brief(join_sections(shared.rstrip(), sections), shared)
+
+
+def _last_result(state: HomeState, entry: Entry) -> str:
+    """Return what a routine's previous card found, so that this one can tell what is new."""
+    if not entry.source.startswith("routine:") or entry.flow_run:
+        return ""
+    same = (each for each in state.board.cards.values() if each.source == entry.source)
+    done = [(x.tally.arrival.at, x.id) for x in same if x.satisfies_children and x.tally.arrival]
+    if not done:
+        return ""
+    at, id = max(done)
+    summary = head(result_of(state, state.board.cards[id])[0], _LONGEST_LAST_RESULT)
+    return summary and f"From {moment_in_words(at, state.board.config.zone)}:\n{quoted(summary)}"
 
 
 def _shared_part(state: HomeState, profile: Profile, asked: ExpectedAnswer | None) -> str:
