@@ -25,6 +25,7 @@ from hermit.model.rules.plan import Plan, make_plan
 from hermit.model.rules.probing import mended
 from hermit.model.rules.routing import Route
 from hermit.model.rules.same_work import is_checked
+from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import Session
 from hermit.store.layout import live_session_path
 from hermit.store.local.claims import forgotten_claim, remember_claim
@@ -33,6 +34,7 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 from hermit.store.yaml.rendering import render
 from hermit.workers.invocation import MissingAgent, UnusableProfile
+from hermit.workers.landing_batches import batch_of
 from hermit.workers.launching import launch_for
 from hermit.workers.standby import Supervisors
 from hermit.workers.up_to_date import Verdict, remember_sources
@@ -145,11 +147,49 @@ class Dispatcher:
     ) -> None:
         """Move a card to running/, and arrange for its worker to start after the commit.
 
-        If the worker cannot be started, the session is collected at once as `spawn_failed`.
+        A card that is to land takes the other cards of its batch along. Each has a session of its
+        own, and one supervisor runs them all.
+        """
+        first, *others = (
+            batch_of(draft.state, entry) if entry.tally.stage is Stage.LAND else [entry]
+        )
+        batch = tuple(each.id for each in (first, *others)) if others else ()
+        if not (launch := self._log_claim(draft, first, route, verdict, batch)):
+            return
+        standby = self._supervisors.take()
+        unless_committed.callback(standby.dismiss)
+        standby.assign(launch)
+        claimed = [(first, launch)]
+        for other in others:
+            if theirs := self._log_claim(draft, other, route, None, batch):
+                standby.add_to_batch(theirs)
+                claimed.append((other, theirs))
+        # In this order: if a claim cannot be remembered, its worker does not start.
+        draft.afterwards[:0] = [
+            *(partial(remember_claim, draft.home, e, each.session.id) for e, each in claimed),
+            partial(standby.send_launches, [each for _, each in claimed]),
+        ]
+        if launch.budget_state:
+            # First of all, or the supervisor could stop its worker for a cap that was just raised.
+            draft.afterwards.insert(
+                0, partial(caps.tell_supervisors, draft.home, launch.budget_state)
+            )
+
+    def _log_claim(
+        self,
+        draft: Draft,
+        entry: Entry,
+        route: Route,
+        verdict: Verdict | None,
+        batch: tuple[str, ...],
+    ) -> Launch | None:
+        """Record a new session of a card, and return its launch if its worker can be started.
+
+        If it cannot, the session is collected at once as `spawn_failed`.
         """
         if lost := forgotten_claim(draft.home, entry):
             draft.log(entry, replace(lost_session_event(draft.now), source=lost))
-            return
+            return None
         stage, own = entry.tally.stage, draft.board.worker(entry)
         assert route.profile
         session = Session(
@@ -164,6 +204,7 @@ class Dispatcher:
             routed_since=route.cause if route.profile != own else None,
             is_probe=route.is_probe,
             stage=stage,
+            batch=batch,
             source=entry.source,
             clone=draft.home.clone_id,
             started_at=draft.now,
@@ -180,19 +221,9 @@ class Dispatcher:
             elif isinstance(refusal, MissingAgent):
                 self.missing_agent = str(refusal)
             collect(draft, replace(failed, ended_at=draft.now))
-            return
+            return None
         if verdict and verdict.sources is not None:
             remember_sources(draft.state, session.id, verdict.sources)
-        standby = self._supervisors.take()
-        unless_committed.callback(standby.dismiss)
-        standby.assign(launch)
         draft.write(live_session_path(session.id), Content(render(launch.session)))
         draft.board.live[session.id] = launch.session
-        # In this order: if the claim cannot be remembered, its worker does not start.
-        remember = partial(remember_claim, draft.home, entry, session.id)
-        draft.afterwards[:0] = [remember, partial(standby.send_launch, launch)]
-        if launch.budget_state:
-            # First of all, or the supervisor could stop its worker for a cap that was just raised.
-            draft.afterwards.insert(
-                0, partial(caps.tell_supervisors, draft.home, launch.budget_state)
-            )
+        return launch

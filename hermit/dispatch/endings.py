@@ -93,6 +93,8 @@ def _without_supervisor(run: Run, session: Session | None) -> tuple[EventType, s
     cause = f"its supervisor died{_error_suffix(run)}"
     if run.started_in() != boot_id():
         cause = "the machine was restarted while it ran"
+    if session.batch:  # any of its cards may have been the cause
+        return EventType.BATCH_FAILED, f"its batch is split: {cause}"
     if session.work_done and not session.finishes:  # a second crash counts, so retries are bounded
         return EventType.INTERRUPTED, f"its worker had completed, and then {cause}"
     return EventType.CRASHED, cause

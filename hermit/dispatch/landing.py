@@ -82,11 +82,12 @@ def _is_landing(entry: Entry) -> bool:
 def run_landing(home: Home, asked: Entry) -> tuple[HomeState, str]:
     """Run landings until this card's has ended, and return the home's state and the card's id.
 
-    This also returns if the landing has to wait for something that will not soon be over. The id is
-    returned because the card may have been renamed meanwhile.
+    This also returns if the landing has to wait for something that will not soon be over. It first
+    sees any batch that it has started to its end. The id is returned because the card may have been
+    renamed meanwhile.
     """
     with Index(home) as index, Supervisors(home) as supervisors:
-        dispatcher = Dispatcher(supervisors)
+        dispatcher, started = Dispatcher(supervisors), set[str]()
         while True:
             state = read_home(index)
             stop_moved_or_paused_sessions(state)
@@ -94,23 +95,31 @@ def run_landing(home: Home, asked: Entry) -> tuple[HomeState, str]:
             card_id = next(same, asked.id)
             entry, plan = state.board.cards.get(card_id), plan_for(state)
             wait = plan.waits.get(card_id)
-            if entry is None or not _is_landing(entry) or (wait and wait.reason not in _SOON_OVER):
+            is_held_up = wait is not None and wait.reason not in _SOON_OVER
+            is_over = entry is None or not _is_landing(entry) or is_held_up
+            if is_over and started.isdisjoint(state.board.live):
                 return state, card_id
-            if ended := _ended_landing(state):
-                change(home, partial(collect, session=ended))
+            if ended := _ended_landings(state):
+                change(home, partial(_collect, ended))
             elif _next_landing(state):
                 with ExitStack() as unless_committed:
-                    change(home, partial(_claim, dispatcher, unless_committed))
-            elif entry.session and entry.session not in state.board.live:
+                    change(home, partial(_claim, dispatcher, unless_committed, started))
+            elif entry and entry.session and not is_over and entry.session not in state.board.live:
                 return state, card_id  # its outcome waits for an edit of the card
             else:
                 time.sleep(_POLL)
             supervisors.keep_spare(False)
 
 
-def _ended_landing(state: HomeState) -> Session | None:
+def _ended_landings(state: HomeState) -> list[Session]:
     landings = (each for each in state.board.live.values() if each.stage is Stage.LAND)
-    return next(filter(None, (ending_of(state, each) for each in landings)), None)
+    return list(filter(None, (ending_of(state, each) for each in landings)))
+
+
+def _collect(sessions: list[Session], draft: Draft) -> None:
+    for session in sessions:
+        draft.seal()
+        collect(draft, session)
 
 
 def _next_landing(state: HomeState) -> Entry | None:
@@ -119,6 +128,11 @@ def _next_landing(state: HomeState) -> Entry | None:
     return next(filter(_is_landing, claims), None)
 
 
-def _claim(dispatcher: Dispatcher, unless_committed: ExitStack, draft: Draft) -> None:
+def _claim(
+    dispatcher: Dispatcher, unless_committed: ExitStack, started: set[str], draft: Draft
+) -> None:
+    """Claim the next batch, and add the ids of its sessions to `started`."""
     if entry := _next_landing(draft.state):
+        before = set(draft.board.live)
         dispatcher.claim(draft, entry, Route(WATCHER), unless_committed)
+        started.update(draft.board.live.keys() - before)

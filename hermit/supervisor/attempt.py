@@ -35,17 +35,17 @@ def attempt(launch: Launch, runtime: SessionRuntime) -> Ending:
 def _in_worktree(launch: Launch, runtime: SessionRuntime, orders: WorktreeOrders) -> Ending:
     """Run a session or a landing while holding the lock of the card's worktree."""
     from hermit.projects.worktrees.worktree import lock_of
-    from hermit.supervisor.workspaces.landing import Landing
+    from hermit.supervisor.workspaces.landing_batch import BatchLanding
     from hermit.supervisor.workspaces.worktree import WorktreeWorkspace
     from hermit.supervisor.workspaces.worktree_steps import holding
 
-    workspace = WorktreeWorkspace(launch, runtime, orders)
     try:
         with holding(lock_of(Path(orders.folder)), runtime):
-            if launch.session.stage is Stage.LAND:
-                landing = PullRequestLanding if orders.pull_request else Landing
-                return landing(launch, runtime, orders, workspace.remark).land()
-            return _in_workspace(launch, runtime, workspace)
+            if launch.session.stage is not Stage.LAND:
+                return _in_workspace(launch, runtime, WorktreeWorkspace(launch, runtime, orders))
+            if orders.pull_request:
+                return PullRequestLanding(runtime.own_session).land(runtime)
+            return BatchLanding(runtime).land()
     except Stopped as stopped:
         return stopped.ending
     except (Refusal, OSError) as error:

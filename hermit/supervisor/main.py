@@ -4,33 +4,30 @@ import gc
 import json
 import os
 import sys
-import time
 from dataclasses import replace
-from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 
 from hermit.agents.base import all_adapters
 from hermit.model.cards.events import FAILURES, EventType
 from hermit.model.fields.field_types import from_json
-from hermit.model.fields.time_format import to_millisecond
 from hermit.model.sessions.launch import Launch
-from hermit.model.sessions.session import Session
-from hermit.model.text import head
+from hermit.model.sessions.session import Ending
 from hermit.supervisor.attempt import attempt
 from hermit.supervisor.run_folder import Run, Runs
 from hermit.supervisor.session_runtime import SessionRuntime
 from hermit.supervisor.stop_conditions import SupervisedRun
 from hermit.system.machine import boot_id
 
-_ERROR_LENGTH = 4000
-
 
 def main() -> None:
-    """Read a `Launch` from standard input, run that session, and save its outcome."""
+    """Read a `Launch` from standard input, run that session, and save its outcome.
+
+    Any further launches are those of the cards that land in one batch with the first.
+    """
     gc.freeze()  # so that the garbage collection at exit skips everything imported so far
     try:
-        launch = from_json(Launch, json.load(sys.stdin.buffer))
+        launch, *batch = (from_json(Launch, each) for each in json.load(sys.stdin.buffer))
     except ValueError:
         return  # no claim was committed, or the watcher died before it could say so
     if launch.guard:
@@ -39,7 +36,7 @@ def main() -> None:
     launch = _with_relative_paths(launch)
     runs = Runs(Path(launch.private))
     run = SupervisedRun(folder=runs.of(launch.session.id).folder, launch=launch)
-    _save_outcome(run, _supervise(launch, run))
+    _supervise(launch, run, batch)
     runs.wake_watcher()
 
 
@@ -72,27 +69,18 @@ def import_ahead() -> None:
     all_adapters()
 
 
-def _supervise(launch: Launch, run: Run) -> Session:
+def _supervise(launch: Launch, run: Run, batch: list[Launch]) -> None:
+    """Run the session, and save its outcome and those that its batch still lacks."""
     place = Path.cwd()
-    with SessionRuntime(launch, run) as runtime:
-        run.mark_started(boot_id())
-        outcome, error = attempt(launch, runtime)
-    if outcome in FAILURES and runtime.tool_handler.session.work_done and not place.exists():
-        outcome, error = EventType.INTERRUPTED, "the home was moved before its work could be saved"
-    error = error and head(runtime.tool_handler.clean(error), _ERROR_LENGTH)
-    ended_at = to_millisecond(datetime.now(UTC))
-    return replace(runtime.tool_handler.session, outcome=outcome, error=error, ended_at=ended_at)
-
-
-def _save_outcome(run: Run, session: Session) -> None:
-    """Save the ended session, and keep retrying while the disk is full.
-
-    Exiting without it would make finished work look like a crash.
-    """
-    while run.folder.exists():
-        try:
-            run.save(session)
-        except OSError:
-            time.sleep(1.0)
-        else:
-            return
+    with SessionRuntime(launch, run, batch) as runtime:
+        for session in (runtime.own_session, *runtime.batched_sessions):
+            session.run.mark_started(boot_id())
+        ending = attempt(launch, runtime)
+    if ending.outcome in FAILURES and runtime.tool_handler.session.work_done and not place.exists():
+        ending = Ending(EventType.INTERRUPTED, "the home was moved before its work could be saved")
+    without_first = Ending(EventType.POSTPONED, f"{launch.session.card} has left its batch")
+    postponed = ending if ending.outcome is EventType.POSTPONED else without_first
+    for session in runtime.batched_sessions:
+        reason = session.run.stop_reason()
+        session.end(Ending(EventType.INTERRUPTED, reason) if reason else postponed)
+    runtime.own_session.end(ending)

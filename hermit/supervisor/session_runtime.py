@@ -2,26 +2,28 @@
 
 import signal
 import socket
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Self
 
 from hermit.model.cards.events import EventType
+from hermit.model.secrets.redaction import Redactor
 from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import Ending
 from hermit.model.sessions.tools import Complete
 from hermit.model.sessions.transcript import TRANSCRIPT_FILE
 from hermit.model.settings.profile import WorkerKind
 from hermit.model.text import last_line
+from hermit.supervisor.card_session import CardSession
 from hermit.supervisor.event_loop import Loop
 from hermit.supervisor.guard.verdict import Judge
 from hermit.supervisor.launcher import Launcher, Process, Stopped
 from hermit.supervisor.local_launcher import LocalLauncher
 from hermit.supervisor.output import Output
-from hermit.supervisor.run_folder import Run
+from hermit.supervisor.run_folder import Run, Runs
 from hermit.supervisor.sandbox.sandbox import SandboxFailed
 from hermit.supervisor.tool_handler import ToolHandler
 from hermit.supervisor.transcript import TranscriptWriter
@@ -36,10 +38,11 @@ _CLUSTER_LAUNCHER = "hermit.cluster.launcher"
 class SessionRuntime:
     """One session's event loop, launcher, output log and tool handler.
 
-    Use it as a context manager. Leaving the block ends every process of the session.
+    Use it as a context manager. Leaving the block ends every process of the session. `batch` has
+    the launches of the other cards that land with this one.
     """
 
-    def __init__(self, launch: Launch, run: Run) -> None:
+    def __init__(self, launch: Launch, run: Run, batch: Sequence[Launch] = ()) -> None:
         self._run, self._loop, self._brief = run, Loop(), launch.brief
         self.tool_handler: ToolHandler = ToolHandler(
             launch,
@@ -57,6 +60,22 @@ class SessionRuntime:
         self._signalled: str | None = None
         # A shell must still exit 0, and a node must still send the work home.
         self._done_at_complete = launch.kind is not WorkerKind.SHELL and launch.remote is None
+        self.own_session = CardSession(launch, run, self.tool_handler, self.output)
+        self._batch = list(map(self._session_in_batch, batch))
+        self._variables: Mapping[str, str | None] = {}
+
+    def _session_in_batch(self, launch: Launch) -> CardSession:
+        run = Runs(Path(self.own_session.launch.private)).of(launch.session.id)
+        output = Output(launch.log, Redactor(launch.secrets))
+        handler = ToolHandler(
+            launch, run, self._loop.children, lambda: self.launcher, output.record
+        )
+        return CardSession(launch, run, handler, output)
+
+    @property
+    def batched_sessions(self) -> list[CardSession]:
+        """Return the sessions of the other cards that are still in this landing's batch."""
+        return [each for each in self._batch if not each.has_ended]
 
     def _launcher_for(self, launch: Launch) -> Launcher:
         if launch.remote is None:
@@ -90,9 +109,25 @@ class SessionRuntime:
         self._signalled = f"its supervisor was sent {signal.Signals(number).name}"
 
     def stop_asked(self) -> Ending | None:
-        """Return the ending to use if the session was asked to stop or got a signal, or None."""
-        reason = self._run.stop_reason() or self._signalled
-        return Ending(EventType.INTERRUPTED, reason) if reason else None
+        """Return the ending to use if the session was asked to stop or got a signal, or None.
+
+        A request to stop any card of a batch stops the whole batch.
+        """
+        if reason := self._run.stop_reason() or self._signalled:
+            return Ending(EventType.INTERRUPTED, reason)
+        for session in self.batched_sessions:
+            if session.run.stop_reason():
+                return Ending(EventType.POSTPONED, f"{session.card} was taken out of its batch")
+        return None
+
+    @contextmanager
+    def variables(self, values: Mapping[str, str | None]) -> Iterator[None]:
+        """Set variables for the programs that are started in the block. None removes one."""
+        before, self._variables = self._variables, {**self._variables, **values}
+        try:
+            yield
+        finally:
+            self._variables = before
 
     def printed(self) -> str:
         """Return the end of the output since the last call, cleaned so that it can be committed."""
@@ -109,6 +144,10 @@ class SessionRuntime:
 
         Without `err`, both streams go to `out`, in the order in which they were written.
         """
+        if variables := self._variables:
+            removed = (word for name in variables for word in ("-u", name))
+            given = (f"{name}={value}" for name, value in variables.items() if value is not None)
+            command = ["/usr/bin/env", *removed, *given, *command]
         to_err = partial(self._on_output, err) if err else None
         try:
             process = self.launcher.start(command, stdin, partial(self._on_output, out), to_err)

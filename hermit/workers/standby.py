@@ -7,6 +7,7 @@ watcher dies before it sends the launch, the supervisor reads the end of its inp
 import json
 import os
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
@@ -49,12 +50,23 @@ class WaitingSupervisor:
         run.save(launch.session)
         sync_folder(run.folder.parent)
 
-    def send_launch(self, launch: Launch) -> None:
-        """Send the launch to the supervisor, which then starts the worker."""
+    def add_to_batch(self, launch: Launch) -> None:
+        """Make this process also the supervisor of a session that lands with its own.
+
+        That session's lock is a hard link to this one's, so both count as alive for equally long.
+        """
+        run = self._home.runs.of(launch.session.id)
+        run.folder.mkdir()
+        os.link(self.run.lock, run.lock)
+        run.save(launch.session)
+        sync_folder(run.folder.parent)
+
+    def send_launches(self, launches: Sequence[Launch]) -> None:
+        """Send the supervisor its own launch and those of its batch. It then starts the worker."""
         assert self.process.stdin
         # If it has died, its lock is free and it left no mark, so the card is requeued.
         with suppress(BrokenPipeError), self.process.stdin as orders:
-            orders.write(json.dumps(to_json(launch)).encode())
+            orders.write(json.dumps(list(map(to_json, launches))).encode())
 
     def dismiss(self) -> None:
         """Make the supervisor exit, unless it has already been sent its launch.

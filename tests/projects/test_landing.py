@@ -79,7 +79,7 @@ def test_a_conflict_sends_the_card_back_with_the_base_merged_in(home, project, u
     assert (project.root / "a.txt").read_text() == "both\n"
 
 
-def test_cards_land_one_at_a_time_and_children_wait_for_that(home, project, user):
+def test_no_two_checks_of_landings_overlap_and_children_wait_for_that(home, project, user):
     check = f"case $PWD in *.landing) mkdir {user}/busy && sleep 0.3 && rmdir {user}/busy;; esac"
     for name in "xyz":
         home.card(name, run=f"touch {name}", verify=check, land=True, **WT)

@@ -11,6 +11,8 @@ from hermit.model.fields.records import record
 # How a session's remark begins when it names folders that were taken for caches.
 CACHES_LEFT_OFF = "left off the branch, since tools make them again: "
 MARKERS = "refs/hermit/cards"  # the folder of refs that says which card owns each branch
+# The variables that tell a command about its one card. The check of a batch has none of them.
+CARD_VARIABLES = frozenset({"HERMIT_CARD", "HERMIT_BRIEF", "HERMIT_PARENTS"})
 
 
 @record

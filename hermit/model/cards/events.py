@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum, auto
 
 from hermit.model.errors import Refusal, did_you_mean
-from hermit.model.fields.field_types import Choice, Dollars, Flag, Text, Time, Word, key
+from hermit.model.fields.field_types import Choice, Dollars, Flag, ListOf, Text, Time, Word, key
 from hermit.model.fields.records import record
 
 OPERATOR = "operator"
@@ -104,6 +104,8 @@ class EventType(StrEnum):
     LANDED = auto()
     NOT_LANDED = auto()
     CONFLICT = auto()
+    BATCH_FAILED = auto()  # the cards that were checked together are tried again in parts
+    POSTPONED = auto()  # the card lands in a later batch
     CHECKED = auto()  # a landing has made the commit for a pull request
     PUSHED = auto()
     PULL_REQUEST_CLOSED = auto()
@@ -129,8 +131,10 @@ FAILURES = frozenset(
         EventType.STALE,
     }
 )
+# The outcomes with which a card of a batch goes on waiting to land.
+BACK_FROM_BATCH = frozenset({EventType.BATCH_FAILED, EventType.POSTPONED})
 # Outcomes that are not the card's fault. They are no attempts, and do not reset its failure count.
-BLAMELESS = frozenset(
+BLAMELESS = BACK_FROM_BATCH | frozenset(
     {EventType.RATE_LIMITED, EventType.PROFILE_HALTED, EventType.INTERRUPTED, EventType.REQUEUED}
 )
 
@@ -152,6 +156,7 @@ class Event:
         Word(), "The commit that was approved; after a `+`, the tree of uncommitted edits.", None
     )
     head: str | None = key(Word(), "The commit for its pull request's branch.", None)
+    batch: tuple[str, ...] = key(ListOf(Word()), "The cards whose check failed together.", ())
     label: str | None = key(Word(), "The label for which its issue was taken.", None)
     link: str | None = key(Word(), "The address of its issue or its pull request.", None)
     cost_usd: float | None = key(Dollars(), "What that session cost.", None)

@@ -44,6 +44,7 @@ class Tally:
     approved: str | None = None  # the revision of the work that the operator has approved
     landing_asked_by: str | None = None
     landing_failed: bool = False  # the base does not fit the branch, and must be merged into it
+    failed_batch: tuple[str, ...] = ()  # the cards of the last batch in which this landing failed
     follow_up: Event | None = None  # the operator's reply to finished work, until it is answered
     setbacks: int = 0  # failed checks and rejections since it was last assigned
 
@@ -126,6 +127,8 @@ class Tally:
         self.stage = (
             Stage.WORK if is_work_over or self._reopens(event) else event.stage or self.stage
         )
+        if event.batch or (self.failed_batch and self.stage is not Stage.LAND):
+            self.failed_batch = event.batch
 
     def _follow_pull_request(self, event: Event) -> None:
         kind = event.event

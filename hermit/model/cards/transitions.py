@@ -62,6 +62,8 @@ BY_HERMIT: dict[EventType, Transition] = {
     EventType.RATE_LIMITED: _RETRY,
     EventType.PROFILE_HALTED: _RETRY,
     EventType.INTERRUPTED: _RETRY,
+    EventType.BATCH_FAILED: _RETRY,
+    EventType.POSTPONED: _RETRY,
     EventType.PROTOCOL_VIOLATION: Transition(_RUNNING, {Status.READY, Status.BLOCKED}),
     EventType.BLOCKED: Transition(_RUNNING, {Status.BLOCKED, Status.TODO}),
     EventType.GAVE_UP: Transition(_RUNNING, {Status.BLOCKED}),

@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 from hermit.model.board import Board
 from hermit.model.cards.card import Entry
-from hermit.model.cards.events import BLAMELESS, FAILURES, WATCHER, Event, EventType, Stage, Status
+from hermit.model.cards.events import (
+    BACK_FROM_BATCH,
+    BLAMELESS,
+    FAILURES,
+    WATCHER,
+    Event,
+    EventType,
+    Stage,
+    Status,
+)
 from hermit.model.cards.graph import link_obstacle
 from hermit.model.cards.tally import Tally, tally_of
 from hermit.model.rules.completions import completion
@@ -85,6 +94,10 @@ def _after_landing(board: Board, entry: Entry, session: Session, ended: Event) -
         return [
             replace(ended, event=EventType.NOT_LANDED, to=Status.DONE, text=_full_error(session))
         ]
+    if session.outcome in BACK_FROM_BATCH and session.orders != entry.card.landing_digest:
+        return [replace(ended, event=EventType.NOT_LANDED, to=Status.DONE, text=CHANGED_IN_LANDING)]
+    if session.outcome is EventType.BATCH_FAILED:
+        return [replace(ended, to=Status.READY, batch=session.batch)]
     if session.outcome not in (EventType.CONFLICT, EventType.VERIFY_FAILED):
         return []
     if not board.reads_briefs(board.assignee(entry.card)):

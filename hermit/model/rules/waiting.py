@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hermit.model.backoff import backoff
 from hermit.model.board import Board, PendingEdit
 from hermit.model.cards.card import WORKTREE, Card, Entry
-from hermit.model.cards.events import HUMAN, OPERATOR, EventType, Stage, Status
+from hermit.model.cards.events import BACK_FROM_BATCH, HUMAN, OPERATOR, EventType, Stage, Status
 from hermit.model.fields.past_times import is_ahead
 from hermit.model.fields.time_format import HOUR
 from hermit.model.projects import is_within
@@ -218,13 +218,14 @@ def _wait_for_home(board: Board, entry: Entry, now: datetime) -> Wait | None:
 def _lands_on_command(entry: Entry) -> bool:
     """Return whether the operator asked for this landing, which a pause then does not hold up."""
     arrival = entry.tally.arrival
-    return arrival is not None and arrival.event is EventType.LANDING and arrival.by == OPERATOR
+    has_just_joined = arrival is not None and arrival.event in (EventType.LANDING, *BACK_FROM_BATCH)
+    return has_just_joined and entry.tally.landing_asked_by == OPERATOR
 
 
 class WorkerSlots:
     """Tracks the worker slots and directories in use, while a plan hands out the free ones.
 
-    Landings have one slot of their own, and the turns of a chat need none.
+    Landings have one slot of their own, for one batch, and the turns of a chat need none.
     """
 
     def __init__(self, board: Board) -> None:

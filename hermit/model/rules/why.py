@@ -124,9 +124,13 @@ class Explainer:
         cause = f"{session.profile} has been {doing} for {length}"
         if session.instead_of:
             cause += f", in place of {session.instead_of}, since {session.routed_since}"
-        if session.progress:
-            cause += f": {session.progress[-1]}"
-        return Why("running", cause, f"hermit card.log {shlex.quote(entry.id)} --follow")
+        if session.batch:
+            cause += f", in a batch of {len(session.batch)} ({', '.join(session.batch)})"
+        # A batch is checked in the session of its first card.
+        first = self._board.cards.get(session.batch[0], entry) if session.batch else entry
+        if progress := self._board.live.get(first.session or "", session).progress:
+            cause += f": {progress[-1]}"
+        return Why("running", cause, f"hermit card.log {shlex.quote(first.id)} --follow")
 
     def _running_elsewhere(self, entry: Entry, session: Session) -> Why:
         board = self._board
@@ -349,7 +353,7 @@ class Explainer:
                 cause = "it works in a worktree, and the home has no project"
                 return Why(reason, cause, "add `project: DIRECTORY` to state/config.yaml", True)
             case WaitReason.LANDING_BUSY:
-                return Why(reason, f"cards land one at a time, and {subject} is first", NOTHING)
+                return Why(reason, self._behind_landing(entry, subject), NOTHING)
             case WaitReason.NOT_BEFORE if wait.until:
                 cause = f"not before {local_time(wait.until, board.config.zone)}, in {left}"
                 return Why(reason, cause, f"to start it now: hermit card.edit {id} --not-before ''")
@@ -379,6 +383,19 @@ class Explainer:
         file = f"state/profiles/{subject}.yaml" if subject else "state/config.yaml"
         cause = f"it waits for a free worker (max_workers is {limit})"
         return Why(WaitReason.AT_CAPACITY, cause, f"wait, or raise max_workers in {file}")
+
+    def _behind_landing(self, entry: Entry, ahead: str) -> str:
+        """Explain that a card waits to land, since the card `ahead` has the landings' slot."""
+        landing = next((each for each in self._board.live.values() if each.card == ahead), None)
+        if landing is None:
+            cause = f"it lands in one batch with {ahead}, which is next, or in a later one"
+        elif landing.batch:
+            cause = f"it waits for a later batch, while the batch of {landing.batch[0]} is landed"
+        else:
+            cause = f"it waits for a later batch, while {ahead} is landed"
+        if failed := entry.tally.failed_batch:
+            cause += f"; its last batch, of {len(failed)}, failed and is checked again in parts"
+        return cause
 
     def _unstaffed(self, entry: Entry, name: str) -> Why:
         """Explain that the profile `name` cannot take a card, and why no fallback of it does."""

@@ -81,6 +81,9 @@ class Session:
     landed_as: str | None = key(Word(), "The base's commit after this session landed it.", None)
     head: str | None = key(Word(), "The commit that it made for a pull request.", None)
     carried: tuple[str, ...] = key(ListOf(Word()), "Other branches that landed with it.", ())
+    batch: tuple[str, ...] = key(
+        ListOf(Word()), "The cards that were checked together. The first has the output.", ()
+    )
     started_at: datetime = key(Time(), "When the card was claimed.")
     ended_at: datetime | None = key(Time(), "When its last process was gone.", None)
     outcome: EventType | None = key(Choice(EventType), "How it ended.", None)

@@ -24,12 +24,22 @@ _NOT_INHERITED = ("drafts/", "published/")
 
 
 class UnlandedWork:
-    """The part of a card's branch that has yet to land on a base."""
+    """The part of a card's branch that has yet to land on a base.
 
-    def __init__(self, git: Repo, branch: Branch, base_name: str, tip: str | None = None) -> None:
+    `onto` is the commit to take for the base, such as one that the base is about to move to.
+    """
+
+    def __init__(
+        self,
+        git: Repo,
+        branch: Branch,
+        base_name: str,
+        tip: str | None = None,
+        onto: str | None = None,
+    ) -> None:
         self.git, self.base_name = git, base_name
         self.tip = tip or git.text("rev-parse", "--verify", branch.ref)
-        self.base = base_commit(git, base_name)
+        self.base = onto or base_commit(git, base_name)
         self._excluded = [self.base]
         for name in _record_names(git, branch):
             kind, commit, *landed_on = name.split("/", 2)

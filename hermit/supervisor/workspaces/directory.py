@@ -10,6 +10,7 @@ from hermit.model.sessions.session import Ending
 from hermit.model.text import head
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.session_runtime import SessionRuntime
+from hermit.supervisor.tool_handler import ToolHandler
 from hermit.supervisor.workspaces import artifacts
 from hermit.supervisor.workspaces.file_changes import DirectorySnapshot
 
@@ -75,22 +76,19 @@ class Workspace:
 
     def remark(self, text: str) -> None:
         """Add a remark to the session and to its output, unless the session has it already."""
-        tool_handler = self._runtime.tool_handler
-        if (cleaned := tool_handler.clean(text)) not in tool_handler.session.remarks:
-            self._runtime.output.say(cleaned)
-            tool_handler.update(remarks=(*tool_handler.session.remarks, cleaned))
+        self._runtime.own_session.remark(text)
 
     def _record(self, changes: Changes) -> None:
         self._runtime.tool_handler.update(
-            created_files=shortened(self._runtime, changes.created),
-            changed_files=shortened(self._runtime, changes.changed),
-            deleted_files=shortened(self._runtime, changes.deleted),
+            created_files=shortened(self._runtime.tool_handler, changes.created),
+            changed_files=shortened(self._runtime.tool_handler, changes.changed),
+            deleted_files=shortened(self._runtime.tool_handler, changes.deleted),
         )
 
 
 def shortened(
-    runtime: SessionRuntime, texts: Sequence[str], most: int = _MOST_LISTED
+    tool_handler: ToolHandler, texts: Sequence[str], most: int = _MOST_LISTED
 ) -> tuple[str, ...]:
     """Return a list of texts that is fit to store in a session: bounded, and without secrets."""
-    shown = [head(runtime.tool_handler.clean(text), 400) for text in texts[:most]]
+    shown = [head(tool_handler.clean(text), 400) for text in texts[:most]]
     return (*shown, *([f"… and {len(texts) - most:,} more"] if len(texts) > most else []))

@@ -1,20 +1,21 @@
-"""Lands a card: makes its commits outside the user's checkout, checks them, then moves the base."""
+"""Does one card's part of a landing: makes and screens its commits, and records the result."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from hermit.model.cards.branches import Branch, WorktreeOrders
+from hermit.model.cards.branches import Branch
 from hermit.model.cards.events import EventType
 from hermit.model.cards.workspace_settings import LandingMethod
 from hermit.model.errors import Refusal
 from hermit.model.secrets.redaction import IF_NO_SECRET, Redactor
-from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import Ending
-from hermit.projects.git import differences, hooks, nested_repositories
+from hermit.projects.git import differences, nested_repositories
 from hermit.projects.git.commits import signs_commits
-from hermit.projects.git.repo import ORIGIN, Repo
+from hermit.projects.git.repo import Repo
 from hermit.projects.git.tree_merge import MergeResult
-from hermit.projects.landing.advancing import advance, finish_advance
+from hermit.projects.landing.advancing import finish_advance
 from hermit.projects.landing.landing_commits import (
     CardTip,
     Messages,
@@ -25,22 +26,16 @@ from hermit.projects.landing.landing_commits import (
 from hermit.projects.worktrees import resolutions, revisions, saving, untracked_files
 from hermit.projects.worktrees.merging import Conflict
 from hermit.projects.worktrees.own_work import UnlandedWork, inherit_records
-from hermit.projects.worktrees.preparation import manifests_among
 from hermit.projects.worktrees.screening import CommitFilter, first_large_file
 from hermit.projects.worktrees.worktree import Worktree, base_commit, behind_upstream, find_tip
-from hermit.supervisor.checks import run_check
+from hermit.supervisor.card_session import CardSession
 from hermit.supervisor.session_runtime import SessionRuntime
-from hermit.supervisor.workspaces.commit_hooks import CommitHooks
 from hermit.supervisor.workspaces.worktree_steps import (
-    enter,
     holding,
     left_behind,
     list_not_kept,
-    run_setup,
 )
-from hermit.system.folders import remove_folder
 
-_MOST_TRIES = 5
 _HOW = {
     LandingMethod.MERGE: "merged into",
     LandingMethod.SQUASH: "squashed onto",
@@ -54,55 +49,56 @@ def conflict_with(what: str, merged: MergeResult) -> Ending:
     return Ending(EventType.CONFLICT, str(Conflict(what, list(merged.conflicts))))
 
 
+class Candidate(NamedTuple):
+    """The commits with which a card is to land. No ref points to them yet."""
+
+    landing: "Landing"
+    work: UnlandedWork
+    onto: str  # the commit that they add to
+    planned: list[PlannedCommit]
+    commit: str  # the last of them
+
+    @property
+    def records(self) -> str:
+        """Return the orders for `update-ref --stdin` that are due once they have landed."""
+        return self.work.landing_records(self.landing.slugs)
+
+
 class Landing:
-    """One session that lands a card's branch on its base."""
+    """The landing of one card's branch on its base."""
 
-    def __init__(
-        self,
-        launch: Launch,
-        runtime: SessionRuntime,
-        orders: WorktreeOrders,
-        remark: Callable[[str], None],
-    ) -> None:
-        self._launch, self._runtime, self._orders, self._remark = launch, runtime, orders, remark
-        self._project = Repo(Path(orders.project))
-        self._target = f"refs/heads/{orders.base}"
-        self._how = f"{_HOW[orders.landing]} {orders.base}"
-        self._folder = Path(orders.folder).with_name(".landing")
-        self._secrets = Redactor(launch.secrets, for_code=True)
-        self._chosen: dict[Messages, str] = {}  # the messages as the project's hook accepted them
+    def __init__(self, session: CardSession) -> None:
+        assert session.launch.worktree
+        self.session, self.orders = session, session.launch.worktree
+        self.project = Repo(Path(self.orders.project))
+        self.how = f"{_HOW[self.orders.landing]} {self.orders.base}"
+        self.chosen: dict[Messages, str] = {}  # the messages as the project's hook accepted them
+        self._secrets = Redactor(session.launch.secrets, for_code=True)
         self._cards: list[CardTip] = []  # the parents that land with it, and last the card itself
-        self._lock = -1  # the descriptor of the project's landing lock, while that is held
 
-    def land(self) -> Ending:
-        """Land the card under the project's landing lock, and retry if the base moves meanwhile."""
+    @contextmanager
+    def locking_project(self, runtime: SessionRuntime) -> Iterator[int]:
+        """Hold the project's landing lock and yield its descriptor, after any due repair."""
         # In the project, so that it also holds between two homes.
-        lock = self._project.common_folder / "hermit-landing"
-        with holding(lock, self._runtime) as self._lock:
-            if put_back := finish_advance(self._project):
-                self._remark(f"an earlier landing was cut short, and {put_back}")
-            self._prepare_base()
-            branch, tip = self._orders.branch, self._tip()
-            self._cards = [*self._parents_to_carry(tip), CardTip(branch.name, tip, branch.message)]
-            self._require_whole_work()
-            for _ in range(_MOST_TRIES):
-                if ending := self._try(self._work_of(branch, tip)):
-                    return ending
-        raise Refusal(f"{self._orders.base} kept moving while the merge was checked; try again")
+        with holding(self.project.common_folder / "hermit-landing", runtime) as lock:
+            if put_back := finish_advance(self.project):
+                self.session.remark(f"an earlier landing was cut short, and {put_back}")
+            yield lock
 
-    def _prepare_base(self) -> None:
-        """Make the base from origin's branch of that name if need be, as `git switch` would."""
-        base = self._orders.base
-        if self._project.commit(self._target):
-            return
-        if not self._project.commit(f"{ORIGIN}/{base}"):
-            raise Refusal(f"the project has no local branch {base}; correct `base`")
-        self._project.run("branch", "--quiet", "--track", "--", base, f"{ORIGIN}/{base}")
-        self._remark(f"the project had no local branch {base}, so it was made from origin/{base}")
+    def prepare(self) -> None:
+        """Settle which commit of the card lands, and with which parents. Refuse if none may."""
+        branch, tip = self.orders.branch, self._tip()
+        self._cards = [*self._parents_to_carry(tip), CardTip(branch.name, tip, branch.message)]
+        self._require_whole_work()
+
+    def work(self, onto: str | None = None) -> UnlandedWork:
+        """Return the card's work, as it would be added to the base or to the commit `onto`."""
+        orders = self.orders
+        return UnlandedWork(self.project, orders.branch, orders.base, self._cards[-1].tip, onto)
 
     def _tip(self) -> str:
         """Return the latest commit of the card's branch. Refuse if the branch is gone."""
-        orders, project = self._orders, self._project
+        orders, project = self.orders, self.project
         if tip := saving.latest_tip(
             project, orders.branch, Path(orders.folder), self._secrets, orders.base
         ):
@@ -112,9 +108,9 @@ class Landing:
 
     def _require_whole_work(self) -> None:
         """Refuse to land if a part of the work was kept off the branch for holding a secret."""
-        originals = self._project.top / self._orders.prefix
+        originals = self.project.top / self.orders.prefix
         for folder in self._worktrees():
-            tree = Worktree.find(self._project, folder)
+            tree = Worktree.find(self.project, folder)
             held = tree and untracked_files.secrets_blocking_commit(
                 tree.git, tree.notes, self._secrets, originals
             )
@@ -122,16 +118,16 @@ class Landing:
                 raise Refusal(f"in {folder}, {held}")
 
     def _work_of(self, branch: Branch, tip: str) -> UnlandedWork:
-        return UnlandedWork(self._project, branch, self._orders.base, tip)
+        return UnlandedWork(self.project, branch, self.orders.base, tip)
 
     def _parents_to_carry(self, tip: str) -> list[CardTip]:
         """Return the parents whose work lands with this card, whose branch must hold all of it."""
         carried = []
-        for parent in self._orders.parents:
-            theirs = find_tip(self._project, parent)
+        for parent in self.orders.parents:
+            theirs = find_tip(self.project, parent)
             if not theirs or not self._work_of(parent, theirs).commits:
                 continue
-            if self._project.contains(tip, theirs) and self._is_as_approved(parent, theirs):
+            if self.project.contains(tip, theirs) and self._is_as_approved(parent, theirs):
                 carried.append(CardTip(parent.name, theirs, parent.message))
             elif not parent.landed:
                 fix = "have it merged in by `hermit card.reject ID --reason TEXT`"
@@ -145,66 +141,62 @@ class Landing:
             return True
         if approved and revisions.commit_of(approved) == tip:
             return False
-        revisions.require_approved(self._project, parent, tip)
+        revisions.require_approved(self.project, parent, tip)
         return True
 
-    def _try(self, work: UnlandedWork) -> Ending | None:
-        """Land the work, or return why not. Returns None if the base moved meanwhile."""
-        if ending := self._conflict_or_nothing_to_land(work):
-            return ending
+    def candidate(self, work: UnlandedWork) -> Candidate:
+        """Make the commits that add the work, or refuse it if it must not land."""
         self._require_landable(work.base, work.merged.tree)
-        planned = self._plan(work)
-        commit = self._write(planned)  # before the check, so that a locked key costs no run of it
-        checked = self._checked(work, work.base, planned, commit)
-        return checked if isinstance(checked, Ending) else self._advance(work, checked)
+        planned = self.plan(work)
+        commit = self.write(planned)  # before the check, so that a locked key costs no run of it
+        self._require_fit(work, commit)
+        return Candidate(self, work, work.base, planned, commit)
 
-    def _conflict_or_nothing_to_land(self, work: UnlandedWork) -> Ending | None:
-        base = self._orders.base
+    def conflict_or_nothing_to_land(self, work: UnlandedWork) -> Ending | None:
+        """Return the card's ending if its work conflicts with the base or adds nothing to it."""
+        base = self.orders.base
         if work.commits:
-            self._runtime.tool_handler.update(fork=work.fork, tip=work.tip)
+            self.session.tool_handler.update(fork=work.fork, tip=work.tip)
         if work.merged.conflicts:
             return conflict_with(f"into {base}", work.merged)
         if self._changed(work.base, work.merged.tree):
             return None
-        self._project.update_refs(work.landing_records(self._slugs))
-        self._finish(work, f"{base} has all of it already")
+        self.project.update_refs(work.landing_records(self.slugs))
+        self.finish(work, f"{base} has all of it already")
         return Ending(EventType.LANDED)
 
     def _require_landable(self, old: str, new: str) -> None:
         """Refuse a change to the home's records, or to a submodule's unpublished commit."""
         if records := list(filter(self._is_record, self._changed(old, new))):
             raise Refusal(f"its branch changes the home's own {records[0]}; revert that there")
-        nested_repositories.require_published(self._project, old, new, self._worktrees())
-
-    def _checked(
-        self, work: UnlandedWork, onto: str, planned: list[PlannedCommit], commit: str
-    ) -> str | Ending:
-        """Check what `commit` adds to `onto`, and return it as the hooks have worded it."""
-        self._require_fit(work, commit)
-        if failure := self._check(work, onto, planned, commit):
-            if failure.outcome is EventType.VERIFY_FAILED:
-                return Ending(failure.outcome, f"{self._how}, {failure.error}")
-            return failure
-        if any(message != messages[0] for messages, message in self._chosen.items()):
-            return self._write(planned)
-        return commit
-
-    def _changed(self, old: str, new: str) -> list[str]:
-        return differences.changes_between(self._project, old, new).names
-
-    def _is_record(self, name: str) -> bool:
-        return name.startswith(self._orders.records)
+        nested_repositories.require_published(self.project, old, new, self._worktrees())
 
     @property
-    def _slugs(self) -> list[str]:
+    def is_reworded(self) -> bool:
+        """Return whether the project's hook has chosen another message for any commit."""
+        return any(message != messages[0] for messages, message in self.chosen.items())
+
+    def differ_only_in_records(self, old: str, new: str) -> bool:
+        """Return whether two commits have the same files, apart from the home's records."""
+        return all(map(self._is_record, self._changed(old, new)))
+
+    def _changed(self, old: str, new: str) -> list[str]:
+        return differences.changes_between(self.project, old, new).names
+
+    def _is_record(self, name: str) -> bool:
+        return name.startswith(self.orders.records)
+
+    @property
+    def slugs(self) -> list[str]:
         """Return the short names of the card and of the parents that land with it."""
         return [card.branch.rpartition("/")[2] for card in reversed(self._cards)]
 
     def _worktrees(self) -> list[Path]:
-        return [Path(self._orders.folder).with_name(slug) for slug in self._slugs]
+        return [Path(self.orders.folder).with_name(slug) for slug in self.slugs]
 
-    def _plan(self, work: UnlandedWork) -> list[PlannedCommit]:
-        orders = self._orders
+    def plan(self, work: UnlandedWork) -> list[PlannedCommit]:
+        """Return the commits that add the work by the card's `landing`, without secrets."""
+        orders = self.orders
         return self._redacted(plan_commits(work, orders.landing, self._cards, orders.title))
 
     def _redacted(self, planned: list[PlannedCommit]) -> list[PlannedCommit]:
@@ -212,7 +204,7 @@ class Landing:
         screen = CommitFilter(secrets=self._secrets)
 
         def redacted(each: PlannedCommit) -> PlannedCommit:
-            commit = screen.redacted(self._project, each.commit)
+            commit = screen.redacted(self.project, each.commit)
             messages = tuple(map(screen.clean_message, each.messages))
             return PlannedCommit(commit, messages, each.exists and commit == each.commit)
 
@@ -224,106 +216,29 @@ class Landing:
         Saving the branch does not remove those that another branch or a tag has, or secrets that
         were not yet known.
         """
-        fix = f"take it out of the history of {self._orders.branch.name}"
+        fix = f"take it out of the history of {self.orders.branch.name}"
         if cause := CommitFilter(secrets=self._secrets).first_secret(
-            self._project, work.base, commit
+            self.project, work.base, commit
         ):
             raise Refusal(f"{cause}; {fix}; {IF_NO_SECRET}")
-        if name := first_large_file(self._project, work.base, work.tip, commit):
+        if name := first_large_file(self.project, work.base, work.tip, commit):
             cause = f"it brings {name} from another branch or a tag, over the limit of 25 MB"
             raise Refusal(f"{cause}; {fix}, or first merge that into {work.base_name} yourself")
 
-    def _write(self, planned: list[PlannedCommit]) -> str:
-        return write_planned(
-            self._project, planned, self._chosen, sign=signs_commits(self._project)
-        )
+    def write(self, planned: list[PlannedCommit]) -> str:
+        """Write the commits, signed if the project signs, and return the last."""
+        return write_planned(self.project, planned, self.chosen, sign=signs_commits(self.project))
 
-    def _check(
-        self, work: UnlandedWork, onto: str, planned: list[PlannedCommit], commit: str
-    ) -> Ending | None:
-        """Run `setup`, the hooks and `verify` on the commit, in a fresh worktree."""
-        launch, runtime, orders = self._launch, self._runtime, self._orders
-        verify = launch.session.verify
-        has_hooks = orders.hooks and hooks.find_hooks(self._project, self._project.top)
-        if not (verify or orders.setup or has_hooks or orders.failing_tests):
-            return None
-        remove_folder(self._folder)  # left by a landing that was killed
-        tree = Worktree.make(self._project, self._folder, "--detach", commit)
-        try:
-            enter(runtime, tree, orders)
-            failure = run_setup(launch, runtime, tree, orders, self._remark)
-            setup_failed = failure and failure.outcome is EventType.SPAWN_FAILED
-            if failure and setup_failed and manifests_among(work.files, orders.setup):
-                return failure._replace(outcome=EventType.VERIFY_FAILED)  # so its worker mends it
-            failure = failure or self._run_hooks(tree, onto, planned, commit)
-            tests = (each.command for each in orders.failing_tests)
-            for command in dict.fromkeys(filter(None, [verify, *tests])):
-                failure = failure or run_check(
-                    runtime, "verify", command, launch.verify_timeout, EventType.VERIFY_FAILED
-                )
-            return failure
-        finally:
-            tree.remove()
-
-    def _run_hooks(
-        self, tree: Worktree, onto: str, planned: list[PlannedCommit], commit: str
-    ) -> Ending | None:
-        commit_hooks = CommitHooks(self._launch, self._runtime, tree, self._orders)
-        failure, edited = commit_hooks.check_files(onto, self._changed(onto, commit))
-        if edited and not failure:
-            cause = f"the project's pre-commit hook changes {', '.join(edited[:10])}"
-            failure = Ending(EventType.VERIFY_FAILED, cause)
-        if failure:
-            return failure
-        for messages in (each.messages for each in planned if each.messages not in self._chosen):
-            chosen = commit_hooks.choose_message(onto, messages)
-            if isinstance(chosen, Ending):
-                return chosen
-            self._chosen[messages] = chosen
-        return None
-
-    def _advance(self, work: UnlandedWork, commit: str) -> Ending | None:
-        """Move the base to the checked commit. Return None if the landing must be tried again.
-
-        If the base has only gained changes to the home's records, the commits are remade on top of
-        it without another check.
-        """
-        # The home may share this branch, and must not commit to it half-way through.
-        with holding(Path(self._launch.private) / "lock", self._runtime):
-            if stop := self._runtime.stop_asked():
-                return stop
-            now = self._work_of(self._orders.branch, work.tip)
-            if now.base != work.base:
-                only_records = all(map(self._is_record, self._changed(work.base, now.base)))
-                if now.merged.conflicts or not (only_records and now.commits == work.commits):
-                    return None
-                commit = self._write(self._plan(now))
-            try:
-                advance(
-                    self._project,
-                    self._target,
-                    commit,
-                    now.landing_records(self._slugs),
-                    self._lock,
-                )
-            except Refusal:
-                if self._project.commit(self._target) != now.base:
-                    return None
-                raise
-        self._runtime.tool_handler.update(fork=now.base, landed_as=commit)
-        self._finish(work, f"{self._how} as {commit[:12]}")
-        return Ending(EventType.LANDED)
-
-    def _finish(self, work: UnlandedWork, summary: str) -> None:
+    def finish(self, work: UnlandedWork, summary: str) -> None:
         """Record the landing, with the cards that it carried and the files that stayed behind."""
-        project, behind = self._project, []
-        base = base_commit(project, self._orders.base)
+        project, behind = self.project, []
+        base = base_commit(project, self.orders.base)
         listed = ("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/hermit")
         merged = project.text(*listed, f"--merged={work.tip}", f"--merged={base}")
         tips = dict(line.split() for line in merged.splitlines())
         carried = tuple(
             branch.name
-            for branch in self._orders.unlanded
+            for branch in self.orders.unlanded
             if branch.ref in tips and self._has_carried(work, branch, tips[branch.ref])
         )
         for folder in self._worktrees():
@@ -331,15 +246,17 @@ class Landing:
                 behind += left_behind(
                     tree, untracked_files.sort(tree.git, tree.notes, self._secrets)
                 )
-        list_not_kept(self._runtime, behind)
+        list_not_kept(self.session.tool_handler, behind)
         resolutions.remember(project, work.commits, work.tip)
-        for parent in self._orders.parents:
+        for parent in self.orders.parents:
             if parent.landed_as and not project.contains(base, parent.landed_as):
-                lost = f"{self._orders.base} no longer has the commit as which {parent.card} landed"
-                self._remark(f"{lost}; if you took that back, its work has not landed with this")
-        if lag := behind_upstream(project, self._orders.base):
-            self._remark(lag)
-        self._runtime.tool_handler.update(summary=summary, carried=carried)
+                lost = f"{self.orders.base} no longer has the commit as which {parent.card} landed"
+                self.session.remark(
+                    f"{lost}; if you took that back, its work has not landed with this"
+                )
+        if lag := behind_upstream(project, self.orders.base):
+            self.session.remark(lag)
+        self.session.tool_handler.update(summary=summary, carried=carried)
 
     def _has_carried(self, work: UnlandedWork, branch: Branch, tip: str) -> bool:
         """Return whether all the work of another card's branch lands with this card."""

@@ -367,7 +367,7 @@ class WorktreeWorkspace(Workspace):
         if tip := self._project.commit(branch.ref):
             saving.record_new_base_commits(self._project, branch, self._orders.base, tip)
         files = saving.save(tree, branch, message, self._secrets, as_draft=as_draft)
-        list_not_kept(self._runtime, left_behind(tree, files))
+        list_not_kept(self._runtime.tool_handler, left_behind(tree, files))
         if files.caches:
             names = head(", ".join(files.caches), 300)
             self.remark(f"{CACHES_LEFT_OFF}{names}")

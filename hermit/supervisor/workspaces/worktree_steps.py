@@ -18,6 +18,7 @@ from hermit.projects.worktrees.worktree import Worktree
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.launcher import Stopped
 from hermit.supervisor.session_runtime import SessionRuntime
+from hermit.supervisor.tool_handler import ToolHandler
 from hermit.supervisor.workspaces.directory import shortened
 from hermit.system import locks
 from hermit.system.background_process import BackgroundProcess
@@ -108,6 +109,6 @@ def left_behind(tree: Worktree, files: SortedFiles) -> list[str]:
     return [f"{tree.git.top}/{head(name, 150)}: {why}" for name, why in files.unfit.items()]
 
 
-def list_not_kept(runtime: SessionRuntime, lines: list[str]) -> None:
+def list_not_kept(tool_handler: ToolHandler, lines: list[str]) -> None:
     """Record in the session the files that could not be saved."""
-    runtime.tool_handler.update(not_kept=shortened(runtime, lines, most=20))
+    tool_handler.update(not_kept=shortened(tool_handler, lines, most=20))

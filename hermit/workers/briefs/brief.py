@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hermit.agents.base import adapter_of
 from hermit.model.cards.card import REFLECTION, SCRATCH, Entry
-from hermit.model.cards.events import Event, EventType, Stage
+from hermit.model.cards.events import BACK_FROM_BATCH, Event, EventType, Stage
 from hermit.model.cards.line_comments import Review, reviews_in
 from hermit.model.cards.tally import tally_of
 from hermit.model.fields.time_format import format_time, moment_in_words
@@ -356,7 +356,8 @@ def _attempts(state: HomeState, entry: Entry, stage: Stage) -> str:
     reads about earlier reviews. Rejections have a section of their own.
     """
     earlier = filter(None, map(state.ended_session, reversed(entry.card.sessions)))
-    telling = (e for e in earlier if not e.was_turned_away and e.outcome is not EventType.CHECKED)
+    untelling = (EventType.CHECKED, *BACK_FROM_BATCH)
+    telling = (e for e in earlier if not e.was_turned_away and e.outcome not in untelling)
     recent = islice(telling, _ATTEMPTS_SHOWN)
     items = [
         _attempt(session)
