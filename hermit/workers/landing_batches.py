@@ -6,7 +6,7 @@ from typing import NamedTuple
 from hermit.model.cards.branches import CARD_VARIABLES
 from hermit.model.cards.card import Entry
 from hermit.model.errors import Refusal
-from hermit.model.flows.parameters import named_by_commands, variables_in
+from hermit.model.flows.parameters import named_by_commands
 from hermit.model.rules.batches import next_batch
 from hermit.model.rules.plan import make_plan
 from hermit.model.rules.waiting import WaitReason
@@ -78,8 +78,8 @@ def _surroundings(state: HomeState, entry: Entry) -> _Surroundings | None:
     except Refusal:  # as when its parent has yet to land
         return None
     tests = frozenset(each.command for each in orders.failing_tests)
-    commands = (settings.verify, settings.setup, *tests)
-    if any(variables_in(command) & CARD_VARIABLES for command in commands):
+    commands = " ".join(filter(None, (settings.verify, settings.setup, *tests)))
+    if any(name in commands for name in CARD_VARIABLES):
         return None
     tests -= {settings.verify}
     return _Surroundings(orders.base, tests, profile_for_card(state, entry, profile))

@@ -39,6 +39,10 @@ def test_the_runs_for_one_bad_card_or_pair_among_twelve():
     assert alone == together == {5, 6, 7, 8}
 
 
+def test_the_runs_for_twelve_cards_on_a_broken_base():
+    assert play(TWELVE, [set()]) == ([], TWELVE, 23)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_batches_decide_as_single_landings_would_in_under_twice_the_runs(seed):
     dice = random.Random(seed)

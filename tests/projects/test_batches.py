@@ -14,7 +14,7 @@ long = pytest.mark.long
 
 
 class Queue:
-    """A home whose cards each add a file of their own name, and whose landings' checks are noted."""
+    """A home whose cards each add a file of their own name. Each check of a landing is noted."""
 
     def __init__(self, home, project, user):
         self.home, self.project, self.user = home, project, user
@@ -26,8 +26,8 @@ class Queue:
         note = f"git rev-parse HEAD^{{tree}} >> {user}/runs"
         hold = f"while test -e {user}/hold; do touch {user}/held; sleep 0.05; done"
         passed = f"git rev-parse HEAD^{{tree}} >> {user}/passed"
-        self.verify = f"case $PWD in *.landing) {note}; {hold}; {command} && {passed};; esac"
-        self.home.configure(verify=self.verify, **settings)
+        verify = f"case $PWD in *.landing) {note}; {hold}; {command} && {passed};; esac"
+        self.home.configure(verify=verify, **settings)
 
     def finish(self, ids, **fields):
         """Take the cards to review/. They land in this order."""
@@ -105,7 +105,7 @@ def test_of_two_cards_that_fail_only_together_the_later_goes_back_even_in_a_paus
 @long
 @pytest.mark.parametrize(
     ("check", "sent_back", "runs"),
-    [("true", None, 1), ("! test -e c04", "c04", 8), ("! test -e c02 -a -e c09", "c09", 6)],
+    [("true", None, 1), ("! test -e c04", "c04", 7), ("! test -e c02 -a -e c09", "c09", 5)],
 )
 def test_the_runs_that_twelve_cards_take(queue, home, project, check, sent_back, runs):
     queue.check_with(check, landing="squash", failure_limit=1)
@@ -283,7 +283,8 @@ def test_a_check_that_asks_for_its_card_is_run_for_each(queue, home, user):
 
 @long
 def test_the_check_of_a_batch_is_not_told_of_one_card(queue, user):
-    queue.check_with("printenv HERMIT_CARD")
+    (user / "script").write_text('test -n "$HERMIT_CARD"')
+    queue.check_with(f"sh {user}/script")
     queue.finish("xy")
     assert queue.land().status == 0
     assert [queue.landings(id) for id in "xy"] == [["batch_failed", "landed"]] * 2
@@ -295,8 +296,7 @@ def test_a_card_that_may_not_land_is_left_out_without_costing_a_run(queue, home,
     queue.finish(["leaky"], run="echo tok-8f3a9c1d7e5b2f40 > leaky")
     queue.finish(["z"], run="touch z")
     (worktree,) = (each for each in project.worktrees() if each.name == "changed")
-    landing_later = ("card.approve", "status:review")
-    home.run(*landing_later)
+    home.run("card.approve", "status:review")
     home.run("pause")
     for id in ("x", "changed", "leaky", "z"):
         home.run("card.edit", id, "--land", "true")
