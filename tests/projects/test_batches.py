@@ -274,6 +274,20 @@ def test_only_cards_with_the_same_check_share_a_batch(queue, home, project, othe
 
 
 @long
+def test_access_that_one_card_was_given_is_not_shared_with_a_batch(queue, home, user):
+    ask = "hermit worker.block --reason Needed --access 'write ~/out'"
+    needs = f'test "$HERMIT_CARD" != x || touch ~/out/x || exec {ask}'
+    home.script_profile("bot", f'{needs}; touch "$HERMIT_CARD"; {COMPLETE}', sandbox="on")
+    home.configure(verify="test ! -e y || touch ~/out/y; true")
+    queue.finish("xyz")
+    home.run("card.unblock", "x", "--reply", "yes")
+    home.until_idle()
+    assert queue.land().status == 0
+    assert [last_run(home, id)["batch"] for id in "xyz"] == [[], ["y", "z"], ["y", "z"]]
+    assert [each.name for each in (user / "out").iterdir()] == ["x"]
+
+
+@long
 def test_a_check_that_asks_for_its_card_is_run_for_each(queue, home, user):
     queue.check_with(f"echo $HERMIT_CARD >> {user}/named")
     queue.finish("xy")

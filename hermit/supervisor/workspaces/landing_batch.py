@@ -116,24 +116,28 @@ class BatchLanding:
     def _stack(self) -> list[Candidate]:
         """Make each card's commits on top of those before, and leave out the cards that cannot."""
         base, stack = base_commit(self._project, self._base), list[Candidate]()
+        records = ""  # that the stack would write, for every card whose branch has its commits
         for card in list(self._cards):
             with self._leaving_out_on_error(card):
                 work = card.work(base)
                 if ending := card.conflict_or_nothing_to_land(work):
                     self._leave_out(card, ending)
-                else:
-                    stack.append(card.candidate(self._work_on(stack, card) if stack else work))
+                    continue
+                if stack:
+                    work = self._work_on(stack[-1].commit, records, card)
+                candidate = card.candidate(work)
+                records += candidate.records
+                stack.append(candidate)
         return stack
 
-    def _work_on(self, stack: list[Candidate], card: Landing) -> UnlandedWork:
+    def _work_on(self, top: str, records: str, card: Landing) -> UnlandedWork:
         """Return a card's work on top of the stack, or postpone the card if it does not fit there.
 
         That is not yet the card's fault, since the cards of the stack may never land.
         """
-        for below in stack:
-            if f" {card.orders.branch.records}/" in below.records:
-                raise _Postponed(f"it shares commits with {below.landing.session.card}")
-        work = card.work(stack[-1].commit)
+        if f" {card.orders.branch.records}/" in records:
+            raise _Postponed("it shares commits with a card that was ahead of it in its batch")
+        work = card.work(top)
         if work.merged.conflicts:
             raise _Postponed("it conflicts with a card that was ahead of it in its batch")
         if work.merged.tree == self._project.tree(work.base):
