@@ -43,7 +43,7 @@ class WaitingSupervisor:
             os.close(lock)
 
     def assign(self, launch: Launch) -> None:
-        """Make this process the session's supervisor. It starts nothing until `go` is called."""
+        """Make this process the session's supervisor. It starts nothing before its launch."""
         run = self._home.runs.of(launch.session.id)
         os.rename(self.run.folder, run.folder)
         self.run = run
