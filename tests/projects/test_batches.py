@@ -35,7 +35,7 @@ class Queue:
             rank = {"priority": -len(list(self.home.root.glob("board/*/*.yaml")))}
             worker = {} if "run" in fields else {"assignee": "bot"}
             self.home.card(id, **{"workspace": "worktree", "review": True} | rank | worker | fields)
-        self.home.until_idle()
+        print(self.home.until_idle())  # for the report of a failure
 
     def land(self):
         return self.home.attempt("card.land", "status:review")
