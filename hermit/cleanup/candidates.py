@@ -40,6 +40,7 @@ class Candidate(NamedTuple):
     reason: str
     remove: Callable[[], None] = lambda: None  # raises `Refusal` or `OSError` if it must stay
     stamp: str = ""  # differs once it holds something else, which must be announced again
+    files: tuple[str, ...] = ()  # of a worktree, those that would be lost with it
 
     @property
     def name(self) -> str:

@@ -1,9 +1,11 @@
 """Tells the operator what a cleanup will remove and cannot make again, and decides when it may.
 
 One notice is open at a time. What it names may go a week after it has reached the operator.
+A clock can be wrong, so cleanups must also have run on several days since.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from hermit.cleanup.candidates import Candidate
@@ -16,9 +18,30 @@ from hermit.store.local.cleanup_state import Announcement
 from hermit.store.scan.home_state import HomeState
 
 TIME_TO_ACT = timedelta(days=7)
+DAYS_TO_SEE = 5
+_ABOUT_A_DAY = timedelta(hours=20)
 _LOGS_EVERY = timedelta(days=30)  # logs always grow old, and must not make a notice every week
 _MOST_NAMED = 10
 _KEEP = "hermit home.keep"
+
+
+def is_valid(state: HomeState, announced: Announcement) -> bool:
+    """Return whether a notice still counts. If not, what it names must be announced again.
+
+    One that is no longer on record may never have been seen. One that is dated in the future, by a
+    wrong clock, would hold up every later one.
+    """
+    notice = announced.notice
+    latest = max(notice.at, outbox.delivered_at(state.home, notice) or notice.at)
+    return outbox.is_known(state.home, notice) and latest <= state.now + _ABOUT_A_DAY
+
+
+def with_today_counted(state: HomeState, announced: Announcement) -> Announcement:
+    """Count this cleanup's day, unless it is counted already or the notice is not delivered."""
+    is_new_day = abs(state.now - (announced.seen_at or announced.notice.at)) >= _ABOUT_A_DAY
+    if not (is_new_day and removal_time(state, announced)):
+        return announced
+    return replace(announced, days_seen=announced.days_seen + 1, seen_at=state.now)
 
 
 def removal_time(state: HomeState, announced: Announcement) -> datetime | None:
@@ -27,9 +50,12 @@ def removal_time(state: HomeState, announced: Announcement) -> datetime | None:
     Without a channel, the notice has been on the board and in `status` since it was posted.
     """
     notice, channels = announced.notice, state.board.config.channels
-    if delivered_at := outbox.delivered_at(state.home, notice):
-        return max(delivered_at, notice.at) + TIME_TO_ACT
-    return None if channels and (channels.bots or channels.push) else notice.at + TIME_TO_ACT
+    delivered_at = outbox.delivered_at(state.home, notice)
+    if not delivered_at and channels and (channels.bots or channels.push):
+        return None
+    end_of_week = max(delivered_at or notice.at, notice.at) + TIME_TO_ACT
+    days_left = DAYS_TO_SEE - announced.days_seen
+    return max(end_of_week, state.now + timedelta(days=days_left)) if days_left > 0 else end_of_week
 
 
 def is_worth_a_notice(found: Sequence[Candidate], last_at: datetime | None, now: datetime) -> bool:

@@ -38,6 +38,7 @@ class Leftover:
     path: str
     bytes: int
     reason: str
+    files: tuple[str, ...] = ()  # of a worktree, the files that git ignores
 
 
 @dataclass(kw_only=True)
@@ -92,11 +93,9 @@ class _Run:
         self._large_since = dict(self._before.large_since)
         self._waiting: dict[Candidate, int] = {}  # the sizes of what must be announced first
         self._stuck: list[Leftover] = []  # what stays until the operator acts
-        announced = self._before.announced
-        # A notice that is no longer on record may never have been seen, so it is posted again.
-        self._announced = (
-            announced if announced and outbox.is_known(self._home, announced.notice) else None
-        )
+        announced, self._announced = self._before.announced, None
+        if announced and notices.is_valid(state, announced):
+            self._announced = notices.with_today_counted(state, announced)
         self._removal_time = (
             notices.removal_time(state, self._announced) if self._announced else None
         )
@@ -123,7 +122,9 @@ class _Run:
 
     def _deal_with(self, candidate: Candidate) -> None:
         kind, path, verdict, reason, *_ = candidate
-        found = Leftover(kind=kind, path=path, bytes=candidate.size(), reason=reason)
+        found = Leftover(
+            kind=kind, path=path, bytes=candidate.size(), reason=reason, files=candidate.files
+        )
         is_named = self._is_named(candidate)
         if verdict is Verdict.KEEP:
             self._keep(found)
@@ -161,6 +162,9 @@ class _Run:
     def _announce_and_save(self) -> None:
         """Close the open notice once all that it names is dealt with, and post the next one."""
         state, announced, last_at = self._state, self._announced, self._before.announced_at
+        if self._before.announced and not announced:
+            outbox.withdraw(self._home, self._before.announced.notice)
+            last_at = None
         if announced and not any(map(self._is_named, self._waiting)):
             outbox.withdraw(self._home, announced.notice)
             announced = None

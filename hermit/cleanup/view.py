@@ -1,5 +1,7 @@
 """Formats the result of `hermit board.gc`."""
 
+from collections.abc import Sized
+
 from hermit.cleanup.run import Cleanup, Leftover
 from hermit.model.text import byte_size, counted, one_line
 
@@ -14,19 +16,26 @@ def cleanup_lines(cleanup: Cleanup) -> list[str]:
         what = " and ".join(counted(kinds.count(kind), kind) for kind in dict.fromkeys(kinds))
         verb = "Would remove" if cleanup.dry_run else "Removed"
         lines = [f"{verb} {what}, {byte_size(sum(each.bytes for each in removed))}:"]
-        lines += [f"  {one_line(each.path)}" for each in removed[:_MOST]] + _rest(removed)
+        for each in removed[:_MOST]:
+            lines += [f"  {one_line(each.path)}", *_files(each)]
+        lines += _rest(removed)
     else:
         lines = ["Nothing to remove."]
     if kept:
         lines += ["", "Kept, for you to look at:"]
     for each in kept[:_MOST]:
         size = "a branch" if each.kind == "branch" else byte_size(each.bytes)
-        lines += [f"  {one_line(each.path)}", f"    {size}; {one_line(each.reason)}"]
+        lines += [f"  {one_line(each.path)}", f"    {size}; {one_line(each.reason)}", *_files(each)]
     lines += _rest(kept)
     if cleanup.packed:
         lines += ["", "Would pack the repository." if cleanup.dry_run else "Packed the repository."]
     return lines
 
 
-def _rest(listed: list[Leftover]) -> list[str]:
+def _files(leftover: Leftover) -> list[str]:
+    names = [f"  {one_line(name)}" for name in leftover.files[:_MOST]]
+    return [f"    {line}" for line in (*names, *_rest(leftover.files))]
+
+
+def _rest(listed: Sized) -> list[str]:
     return [f"  … {len(listed) - _MOST:,} more; --json lists all"] * (len(listed) > _MOST)

@@ -23,7 +23,7 @@ from hermit.model.cards.card import Entry
 from hermit.model.cards.events import FINISHED, Status
 from hermit.model.errors import Refusal
 from hermit.model.sessions.fingerprint import digest
-from hermit.model.text import short_path
+from hermit.model.text import counted, short_path
 from hermit.projects.git.repo import open_project
 from hermit.projects.worktrees import untracked_files
 from hermit.projects.worktrees.worktree import Worktree, lock_of, reconnect
@@ -32,6 +32,8 @@ from hermit.store.local import cleanup_state
 from hermit.store.scan.home_state import HomeState
 from hermit.system import locks
 from hermit.workers.worktrees import worktree_root
+
+_MOST_NAMED = 3
 
 
 class FinishedWorktree(NamedTuple):
@@ -89,6 +91,10 @@ def candidates(state: HomeState) -> Iterator[Candidate]:
     for folder in sorted(folders - _owners_of(state, folders).keys()):
         yield Candidate("worktree", str(folder), Verdict.KEEP, UNOWNED)
     for worktree in finished_worktrees(state):
+        if state.board.other_dispatcher:
+            reason = "only the clone that dispatches removes worktrees"
+            yield Candidate("worktree", str(worktree.folder), Verdict.KEEP, reason)
+            continue
         try:
             with _locked(worktree) as tree:
                 found = _examine(tree, worktree)
@@ -112,6 +118,8 @@ def _locked(worktree: FinishedWorktree) -> Iterator[Worktree]:
         tree = Worktree.find(open_project(worktree.project)[0], worktree.folder)
         if tree is None:
             raise Refusal("git does not know it as a worktree of the project")
+        if tree.is_locked_by_user:
+            raise Refusal("you locked it with `git worktree lock`")
         if tree.was_just_opened:
             raise Refusal("you opened it in the last day")
         yield tree
@@ -124,8 +132,11 @@ def _examine(tree: Worktree, worktree: FinishedWorktree) -> Candidate:
         return found(Verdict.KEEP, f"{unsaved} was never saved")
     if not ignored:
         return found(Verdict.REMOVE, f"all of it is on {worktree.branch.name}")
-    reason = f"it has files that git ignores, such as {short_path(min(ignored))}"
-    return found(Verdict.ANNOUNCE, reason, stamp=digest(sorted(ignored.items())))
+    files = tuple(sorted(ignored))
+    named = ", ".join(map(short_path, files[:_MOST_NAMED]))
+    more = f" and {len(files) - _MOST_NAMED:,} more" if len(files) > _MOST_NAMED else ""
+    reason = f"it has {counted(len(files), 'file')} that git ignores: {named}{more}"
+    return found(Verdict.ANNOUNCE, reason, stamp=digest(sorted(ignored.items())), files=files)
 
 
 def _remove_if_same(home: Home, worktree: FinishedWorktree, stamp: str) -> None:

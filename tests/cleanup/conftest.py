@@ -21,5 +21,16 @@ def clean_on(home, monkeypatch):
 
 
 @pytest.fixture
+def clean_until(clean_on):
+    """Runs the cleanups of the five days up to this one. Only the last may remove anything."""
+
+    def clean(day):
+        assert [clean_on(each) for each in range(day - 4, day)] == [set()] * 4
+        return clean_on(day)
+
+    return clean
+
+
+@pytest.fixture
 def outside(home):
     return Home.at(home.root).outside

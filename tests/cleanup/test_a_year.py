@@ -33,8 +33,9 @@ def test_disk_use_levels_off_over_a_year(home, project, calendar):
         )
         calendar.settle()
         for _ in range(2):
-            calendar.jump(days=7, minutes=1)
-            clean_up(place)
+            for days in (3, 1, 1, 1, 1):
+                calendar.jump(days=days, minutes=1)
+                clean_up(place)
             weeks.append(usage(place, project))
 
     quarters = [[*map(max, zip(*weeks[at : at + 13], strict=True))] for at in (0, 13, 26, 39)]

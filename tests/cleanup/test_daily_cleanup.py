@@ -36,12 +36,14 @@ def old_log(home, id="job"):
     return last_run(home, id)["id"]
 
 
-def test_a_log_goes_a_week_after_a_notice_and_never_while_its_card_is_open(home, clean_on):
+def test_a_log_goes_a_week_after_a_notice_and_never_while_its_card_is_open(
+    home, clean_on, clean_until
+):
     home.card("stuck", run="echo stuck; false", failure_limit=1)
     session, commits = old_log(home), home.subjects()
 
     assert (clean_on(29), notices(home)) == (set(), [])
-    assert clean_on(31) == clean_on(37) == set()
+    assert clean_on(31) == clean_until(37) == set()
     (notice,) = notices(home)
     assert "The logs of 1 session" in notice["text"] and notice["fix"] == "hermit home.keep"
     assert "unless you run `hermit home.keep`" in home.run("status")
@@ -52,33 +54,34 @@ def test_a_log_goes_a_week_after_a_notice_and_never_while_its_card_is_open(home,
 
 
 @pytest.mark.long
-def test_one_command_keeps_what_the_notice_names(home, clean_on):
+def test_one_command_keeps_what_the_notice_names(home, clean_on, clean_until):
     session = old_log(home)
     assert "nothing is about to be removed" in home.refusal("home.keep")
     clean_on(31)
     assert home.json("home.keep") == {"kept": [session]}
 
-    assert (clean_on(40), clean_on(400), notices(home)) == (set(), set(), [])
+    assert (clean_until(40), clean_on(400), notices(home)) == (set(), set(), [])
     assert home.json("board.gc", "--keep-logs", "0")["removed"] == []
     home.run("home.keep", "--release", "--card", "job")
-    assert (clean_on(401), clean_on(408)) == (set(), {session})
+    assert (clean_on(401), clean_until(408)) == (set(), {session})
 
 
 @pytest.mark.long
-def test_the_week_begins_only_when_a_channel_has_delivered_the_notice(home, clean_on):
+def test_the_week_begins_only_when_a_channel_has_delivered_the_notice(home, clean_on, clean_until):
     session, place = old_log(home), Home.at(home.root)
     home.configure(channels={"push": ["json://127.0.0.1:9"]})
-    assert clean_on(31) == clean_on(60) == set()
+    assert clean_on(31) == clean_until(60) == set()
     assert home.json("status")["kept"]["count"] == 1
 
     outbox.remove(place, outbox.notices(place))
     for delivered in outbox.delivered_folder(place).iterdir():
         os.utime(delivered, (time.time() + 60 * 86400,) * 2)
-    assert (clean_on(66), clean_on(67)) == (set(), {session})
+    assert (clean_until(66), clean_on(67)) == (set(), {session})
 
 
+@pytest.mark.long
 def test_of_unsaved_files_only_ignored_ones_go_and_only_as_they_were_named(
-    home, project, clean_on, outside
+    home, project, clean_on, clean_until, outside
 ):
     archived(home, built=BUILD, edited=BUILD, later=BUILD, nested="git init -q out/own")
     (outside / "worktrees/edited/a.txt").write_text("not committed")
@@ -86,13 +89,13 @@ def test_of_unsaved_files_only_ignored_ones_go_and_only_as_they_were_named(
 
     assert clean_on(0) == set()
     text = notices(home)[0]["text"]
-    assert "The worktree built: it has files that git ignores, such as out/app" in text
+    assert "The worktree built: it has 1 file that git ignores: out/app" in text
     assert "edited" not in text and "nested" not in text
     (outside / "worktrees/later/out/notes").write_text("mine")
-    assert clean_on(7) == {"built"}
+    assert clean_until(7) == {"built"}
     assert "The worktree later" in notices(home)[0]["text"]
     home.run("home.keep", "--card", "later")
-    assert clean_on(14) == set()
+    assert clean_until(14) == set()
 
     left = {each.name for each in (outside / "worktrees").iterdir()}
     assert left == {"stranger", "edited", "later", "nested"} | {
@@ -102,7 +105,7 @@ def test_of_unsaved_files_only_ignored_ones_go_and_only_as_they_were_named(
 
 
 @pytest.mark.long
-def test_a_branch_goes_at_once_only_if_the_base_has_its_work(home, project, clean_on):
+def test_a_branch_goes_at_once_only_if_the_base_has_its_work(home, project, clean_on, clean_until):
     for id in ("Odd Name", "dropped", "cancelled"):
         home.card(id, run=f"touch '{id}'", **WT)
     home.until_idle()
@@ -117,7 +120,7 @@ def test_a_branch_goes_at_once_only_if_the_base_has_its_work(home, project, clea
     (first,) = clean_on(0)
     assert first.startswith("odd-name-")
     assert "The branch dropped" in notices(home)[0]["text"]
-    assert clean_on(7) == {"dropped"}
+    assert clean_until(7) == {"dropped"}
     assert project.git("branch", "--list", "hermit/*").split() == ["hermit/cancelled"]
     assert list(home.private.glob("shown*/*")) == []
     assert "Odd Name" in home.run("card.diff", "Odd Name")

@@ -13,7 +13,7 @@ from hermit.model.text import counted
 from hermit.projects.git.filters import copy_filter_data
 from hermit.projects.git.repo import ORIGIN, Repo
 from hermit.projects.private_git.private_git import PrivateGit
-from hermit.projects.worktrees import untracked_files
+from hermit.projects.worktrees import hidden_work, untracked_files
 from hermit.projects.worktrees.untracked_files import WorktreeNotes
 from hermit.system.atomic_writes import replace_synced
 from hermit.system.folders import remove_folder
@@ -158,6 +158,11 @@ class Worktree:
         mark = self.git_folder / _OPENED
         return mark.exists() and abs(time.time() - mark.stat().st_mtime) < DAY
 
+    @property
+    def is_locked_by_user(self) -> bool:
+        """Return whether `git worktree lock` was run on it, which Hermit itself never does."""
+        return (self.git_folder / "locked").exists()
+
     def write_notes(self) -> None:
         self.notes.write(self.git_folder)
 
@@ -202,7 +207,9 @@ class Worktree:
             return "the git data of its submodules"
         staged = self.git.names("diff", "--cached", "--name-only", "-z")
         files = untracked_files.unsaved(self.git, self.notes)
-        return next(iter(staged or (each for each in files if each not in apart_from)), None)
+        found = staged or [each for each in files if each not in apart_from]
+        found = found or hidden_work.edits_to_marked_files(self.git)
+        return next(iter(found or hidden_work.repositories_with_work(self.git)), None)
 
     def remove(self) -> None:
         # Without its notes it is no longer taken for whole, however this ends.

@@ -22,6 +22,8 @@ class Announcement:
 
     notice: Notice = key(Nested(Notice), "As it was posted.")
     stamps: dict[str, str] = key(MapOf(Text()), "By path, what each thing held then.")
+    days_seen: int = key(Integer(), "On how many days since its delivery a cleanup ran.", 0)
+    seen_at: datetime | None = key(Time(), "When the last of those days was counted.", None)
 
 
 @record
