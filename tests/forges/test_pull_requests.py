@@ -493,3 +493,17 @@ def test_a_pull_request_is_still_followed_if_its_card_names_another_project(
     forge.merge(pull.number)
     team.poll()
     assert "landed" in home.events("x") and home.folder("x") == "done"
+
+
+@pytest.mark.long
+def test_a_closed_pull_request_does_not_vouch_for_a_landing_that_was_reset(team, home, forge):
+    forge.close(team.open_pull().number)
+    team.poll()
+    home.configure(projects={"shop": {"path": "~/shop", "landing": "squash"}})
+    home.run("card.unblock", "x")
+    team.poll()
+    assert "new.txt" in team.project.files_on("main")
+    team.project.git("reset", "-q", "--hard", "HEAD^")
+    home.run("card.archive", "x")
+    assert [each["kind"] for each in home.json("board.gc")["kept"]] == ["branch"]
+    assert team.has_branch()
