@@ -22,6 +22,7 @@ from hermit.model.cards.transitions import landing_event
 from hermit.model.errors import Refusal
 from hermit.model.rules import why
 from hermit.model.rules.failing_tests import refuse_landing_alone
+from hermit.model.rules.plan import Plan
 from hermit.model.rules.routing import Route
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.sessions.session import Session
@@ -94,13 +95,13 @@ def run_landing(home: Home, asked: Entry) -> tuple[HomeState, str]:
             same = (id for id, each in state.board.cards.items() if each.first_id == asked.first_id)
             card_id = next(same, asked.id)
             entry, plan = state.board.cards.get(card_id), plan_for(state)
-            wait = plan.waits.get(card_id)
-            is_held_up = wait is not None and wait.reason not in _SOON_OVER
-            is_over = entry is None or not _is_landing(entry) or is_held_up
+            is_over = entry is None or not _is_landing(entry) or _is_held_up(state, plan, card_id)
             if is_over and started.isdisjoint(state.board.live):
                 return state, card_id
             if ended := _ended_landings(state):
                 change(home, partial(_collect, ended))
+            elif _stopped_landings(plan):
+                change(home, _log_stopped_landings)
             elif _next_landing(state):
                 with ExitStack() as unless_committed:
                     change(home, partial(_claim, dispatcher, unless_committed, started))
@@ -109,6 +110,27 @@ def run_landing(home: Home, asked: Entry) -> tuple[HomeState, str]:
             else:
                 time.sleep(_POLL)
             supervisors.keep_spare(False)
+
+
+def _is_held_up(state: HomeState, plan: Plan, card_id: str) -> bool:
+    """Return whether a landing, or that of a parent which it waits for, will not start soon."""
+    wait, seen = plan.waits.get(card_id), {card_id}
+    while wait and wait.reason is WaitReason.WAITING_ON_PARENT:
+        if wait.subject in seen or not _is_landing(state.board.cards[wait.subject]):
+            return True
+        seen.add(wait.subject)
+        wait = plan.waits.get(wait.subject)
+    return wait is not None and wait.reason not in _SOON_OVER
+
+
+def _stopped_landings(plan: Plan) -> dict[str, Event]:
+    """Return, by card, the events that end the landings of cards that changed as they waited."""
+    return {id: move for id, move in plan.moves.items() if move.event is EventType.NOT_LANDED}
+
+
+def _log_stopped_landings(draft: Draft) -> None:
+    for card_id, event in _stopped_landings(plan_for(draft.state)).items():
+        draft.log(draft.board.cards[card_id], event)
 
 
 def _ended_landings(state: HomeState) -> list[Session]:

@@ -1,9 +1,9 @@
 """Finds the cards that can land in one batch: those whose checks are the same in every respect."""
 
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
-from hermit.model.cards.branches import CARD_VARIABLES
 from hermit.model.cards.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.flows.parameters import named_by_commands
@@ -11,6 +11,10 @@ from hermit.model.rules.batches import next_batch
 from hermit.model.rules.plan import make_plan
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.projects.git.hooks import find_hooks
+from hermit.projects.git.repo import Repo
+from hermit.projects.landing import card_variables
+from hermit.projects.worktrees.worktree import base_commit
 from hermit.store.scan.home_state import HomeState
 from hermit.workers.sandbox.card_access import profile_for_card
 from hermit.workers.worktrees import orders_for
@@ -42,14 +46,18 @@ def batch_of(state: HomeState, first: Entry) -> list[Entry]:
     behind = (id for id, wait in plan.waits.items() if wait.reason is WaitReason.LANDING_BUSY)
     queue = sorted((cards[id] for id in behind if id not in plan.moves), key=lambda e: e.rank)
     surroundings = cache(lambda id: _surroundings(state, cards[id]))
+    can_share = cache(lambda: surroundings(first.id) and not _check_asks_for_card(state, first))
 
     def fits_first(id: str) -> bool:
         if _settings(state, cards[id]) != _settings(state, first):
             return False
-        return surroundings(first.id) is not None and surroundings(id) == surroundings(first.id)
+        return bool(can_share()) and surroundings(id) == surroundings(first.id)
 
     waiting = {each.id: each.tally.failed_batch for each in (first, *queue)}
-    ids = next_batch(waiting, fits_first, lambda id: id in cards and cards[id].tally.landed)
+    largest = state.board.config.max_batch_size
+    ids = next_batch(
+        waiting, fits_first, lambda id: id in cards and cards[id].tally.landed, largest
+    )
     return [cards[id] for id in ids]
 
 
@@ -75,11 +83,23 @@ def _surroundings(state: HomeState, entry: Entry) -> _Surroundings | None:
         return None
     try:
         orders = orders_for(state, entry)
-    except Refusal:  # as when its parent has yet to land
+    except Refusal:  # its own landing will report that
         return None
-    tests = frozenset(each.command for each in orders.failing_tests)
-    commands = " ".join(filter(None, (settings.verify, settings.setup, *tests)))
-    if any(name in commands for name in CARD_VARIABLES):
-        return None
-    tests -= {settings.verify}
+    tests = frozenset(each.command for each in orders.failing_tests) - {settings.verify}
     return _Surroundings(orders.base, tests, profile_for_card(state, entry, profile))
+
+
+def _check_asks_for_card(state: HomeState, entry: Entry) -> bool:
+    """Return whether a card's check may read a variable that the check of a batch is not given."""
+    try:
+        orders, verify = orders_for(state, entry), _settings(state, entry).verify
+        project, tests = Repo(Path(orders.project)), (e.command for e in orders.failing_tests)
+        commands = " ".join(filter(None, (verify, orders.setup, *tests)))
+        if not (commands or (orders.hooks and find_hooks(project, project.top))):
+            return False
+        if card_variables.are_named_in_scripts(project, orders, commands):
+            return True
+        base = base_commit(project, orders.base)
+        return card_variables.are_named_in_commit(project, base, orders.records)
+    except (Refusal, OSError):  # its own landing will report that
+        return True

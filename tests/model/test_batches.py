@@ -4,8 +4,10 @@ import random
 
 import pytest
 
-from hermit.model.rules.batches import LARGEST_BATCH, next_batch
+from hermit.model.rules.batches import next_batch
+from hermit.model.settings.config import Config
 
+LARGEST_BATCH = Config().max_batch_size
 TWELVE = [f"c{number}" for number in range(12)]
 
 
@@ -15,7 +17,9 @@ def play(cards, faults, kind_of=lambda id: 0):
     while waiting:
         first = next(iter(waiting))
         kind = kind_of(first)
-        batch = next_batch(waiting, lambda id, kind=kind: kind_of(id) == kind, landed.__contains__)
+        batch = next_batch(
+            waiting, lambda id, kind=kind: kind_of(id) == kind, landed.__contains__, LARGEST_BATCH
+        )
         assert batch[0] == first and len(batch) <= LARGEST_BATCH
         assert {kind_of(id) for id in batch} == {kind}
         runs += 1

@@ -297,7 +297,8 @@ def test_a_check_that_asks_for_its_card_is_run_for_each(queue, home, user):
 
 @long
 def test_the_check_of_a_batch_is_not_told_of_one_card(queue, user):
-    (user / "script").write_text('test -n "$HERMIT_CARD"')
+    (user / "inner").write_text('test -n "$HERMIT_CARD"')
+    (user / "script").write_text(f"sh {user}/inner")
     queue.check_with(f"sh {user}/script")
     queue.finish("xy")
     assert queue.land().status == 0
@@ -360,3 +361,79 @@ def test_hooks_and_signing_hold_for_each_card_of_a_batch(queue, home, project, u
     assert queue.land().out.count("in a batch of 2") == 2
     assert project.subjects("main")[1:] == ["x adds x", "y adds y"]
     assert all("gpgsig" in project.git("cat-file", "commit", id) for id in ("main", "main^"))
+
+
+REFUSES_Y = 'for card in $HERMIT_CARD; do test "$card" != y || exit 1; done'
+
+
+@long
+@pytest.mark.parametrize("place", ["named", "tracked", "added", "hook"])
+def test_a_script_that_asks_for_its_card_is_run_for_each(queue, project, user, place):
+    (user / "script").write_text(REFUSES_Y)
+    in_tree = "cat *.sh | sh"
+    queue.check_with({"named": "sh ~/script", "hook": "true"}.get(place, in_tree))
+    queue.finish("x", run="touch x; cp ~/script check.sh" if place == "added" else "touch x")
+    queue.finish("y", run="touch y")
+    if place == "tracked":
+        project.commit({"check.sh": REFUSES_Y})
+    if place == "hook":
+        project.hook("pre-commit", REFUSES_Y)
+    queue.land()
+    assert "x" in queue.landed and "y" not in queue.landed
+    assert queue.landings("y") == ["batch_failed"] * (place == "added") + ["verify_failed"]
+
+
+@long
+@pytest.mark.parametrize(("size", "runs"), [(1, 3), (2, 2)])
+def test_the_config_limits_the_size_of_a_batch(queue, size, runs):
+    queue.check_with("true", max_batch_size=size)
+    queue.finish("xyz")
+    assert (queue.land().status, queue.runs) == (0, runs)
+
+
+@long
+def test_a_card_that_is_changed_between_two_batches_does_not_land(queue, home, user):
+    queue.check_with(f"if test -e w -a -e z; then touch {user}/hold; false; fi")
+    queue.finish("wxyz")
+    landing = home.spawn("card.land", "status:review")
+    wait_for((user / "held").exists)
+    home.run("card.comment", "y", "Wait")
+    home.run("card.edit", "z", "--title", "Other")
+    queue.release()
+    assert (landing.wait(), queue.landed) == (1, ["w", "x"])
+    assert [home.why(id)["code"] for id in "yz"] == ["not_landed"] * 2
+    home.run("card.land", "y")
+    assert queue.landed == ["w", "x", "y"]
+
+
+@long
+def test_a_child_that_is_ahead_in_the_queue_waits_for_its_parent(queue, home, project):
+    queue.check_with("true", landing="squash")
+    queue.finish(["parent"], review=False)
+    queue.finish(["child"], parents=["parent"], priority=9)
+    home.run("card.land", "child,parent")
+    assert project.subjects("main")[1:] == ["parent", "child"]
+    assert queue.landings("child") == ["landed"]
+
+
+@long
+def test_a_base_that_cannot_be_moved_ends_the_batch_after_one_run(queue, home, project):
+    queue.finish("wxyz")
+    (project.root / ".git/MERGE_HEAD").write_text(project.git("rev-parse", "HEAD") + "\n")
+    assert queue.land().err.count("main could not be moved") == 4
+    assert (queue.runs, [home.events(id)[-1] for id in "wxyz"]) == (1, ["not_landed"] * 4)
+
+
+@long
+def test_a_git_failure_after_the_base_has_moved_leaves_the_cards_landed(queue, home, user):
+    queue.finish("xyz")
+    git = subprocess.check_output(["which", "git"], text=True).strip()
+    second = f"if test -e {user}/once; then rm {user}/bin/git; exit 128; fi; touch {user}/once"
+    (user / "bin").mkdir(exist_ok=True)
+    script = f'#!/bin/sh\ncase "$*" in *--merged=*) {second};; esac\nexec {git} "$@"\n'
+    (user / "bin/git").write_text(script)
+    (user / "bin/git").chmod(0o755)
+    env = os.environ | {"PATH": f"{user}/bin:{os.environ['PATH']}"}
+    assert home.spawn("card.land", "status:review", env=env).wait() == 0
+    assert [queue.landings(id) for id in "xyz"] == [["landed"]] * 3
+    assert "could not note" in last_run(home, "y")["remarks"][0]

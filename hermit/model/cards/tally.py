@@ -45,6 +45,7 @@ class Tally:
     landing_asked_by: str | None = None
     landing_failed: bool = False  # the base does not fit the branch, and must be merged into it
     failed_batch: tuple[str, ...] = ()  # the cards of the last batch in which this landing failed
+    landing_digest: str | None = None  # the card's, when this landing was first claimed
     follow_up: Event | None = None  # the operator's reply to finished work, until it is answered
     setbacks: int = 0  # failed checks and rejections since it was last assigned
 
@@ -129,6 +130,10 @@ class Tally:
         )
         if event.batch or (self.failed_batch and self.stage is not Stage.LAND):
             self.failed_batch = event.batch
+        if event.event is EventType.CLAIMED and event.digest:
+            self.landing_digest = self.landing_digest or event.digest
+        elif self.landing_digest and (self.stage is not Stage.LAND or event.to is Status.BLOCKED):
+            self.landing_digest = None
 
     def _follow_pull_request(self, event: Event) -> None:
         kind = event.event

@@ -117,6 +117,7 @@ def claim_event(session: Session, project: str | None = None) -> Event:
         session=session.id,
         stage=stage,
         project=project,
+        digest=session.orders if stage is Stage.LAND else None,
         text=None if is_plain else text,
     )
 

@@ -7,13 +7,12 @@ checked in smaller batches. Only a card that fails alone is sent back.
 from collections.abc import Callable, Mapping
 from itertools import islice
 
-LARGEST_BATCH = 16
-
 
 def next_batch(
     waiting: Mapping[str, tuple[str, ...]],
     fits_first: Callable[[str], bool],
     has_landed: Callable[[str], bool],
+    largest: int,
 ) -> list[str]:
     """Return the cards to check next, beginning with the first that waits.
 
@@ -26,7 +25,7 @@ def next_batch(
     """
     (first, failed), *others = waiting.items()
     joining = (id for id, theirs in others if theirs == failed and fits_first(id))
-    batch = [first, *islice(joining, LARGEST_BATCH - 1)]
+    batch = [first, *islice(joining, largest - 1)]
     if failed and all(id in batch or has_landed(id) for id in failed):
         return batch[: max(len(batch) // 2, 1)]
     return batch

@@ -74,11 +74,16 @@ def make_plan(board: Board, now: datetime) -> Plan:
 
 
 def _no_longer_lands(board: Board, entry: Entry) -> bool:
-    """Return whether `land` was switched off on a card that is queued to land automatically."""
+    """Return whether a card that waits to land was changed in a way that stops its landing.
+
+    That is any edit or comment since the landing was first claimed, as between two batches, or
+    switching `land` off on a card that was queued automatically.
+    """
     tally = entry.tally
     by_itself = tally.stage is Stage.LAND and tally.landing_asked_by == WATCHER
     in_use = tally.open_session or board.is_being_edited(entry.id)
-    return by_itself and not entry.lands_by_itself and not in_use
+    has_changed = bool(tally.landing_digest) and tally.landing_digest != entry.card.landing_digest
+    return (has_changed or (by_itself and not entry.lands_by_itself)) and not in_use
 
 
 def _hold(plan: Plan, board: Board, entry: Entry, wait: Wait, now: datetime) -> None:

@@ -11,7 +11,15 @@ from typing import NamedTuple
 from hermit.model.backoff import backoff
 from hermit.model.board import Board, PendingEdit
 from hermit.model.cards.card import WORKTREE, Card, Entry
-from hermit.model.cards.events import BACK_FROM_BATCH, HUMAN, OPERATOR, EventType, Stage, Status
+from hermit.model.cards.events import (
+    BACK_FROM_BATCH,
+    HUMAN,
+    OPERATOR,
+    QUEUED,
+    EventType,
+    Stage,
+    Status,
+)
 from hermit.model.fields.past_times import is_ahead
 from hermit.model.fields.time_format import HOUR
 from hermit.model.projects import is_within
@@ -72,7 +80,7 @@ def wait_once_taken(board: Board, entry: Entry, now: datetime) -> Wait | None:
         return Wait(WaitReason.PROBLEM, Status.TODO, left.name)
     if entry.tally.stage is Stage.LAND:
         return (
-            _wait_for_pull_requests(board, entry)
+            _wait_for_parents_to_land(board, entry)
             or _wait_after_last_attempt(board, entry, now)
             or _wait_for_home(board, entry, now)
         )
@@ -124,14 +132,17 @@ def _wait_to_fan_out(board: Board, entry: Entry, now: datetime) -> Wait | None:
     return _wait_after_last_attempt(board, entry, now) or _wait_for_home(board, entry, now)
 
 
-def _wait_for_pull_requests(board: Board, entry: Entry) -> Wait | None:
-    """Hold a landing until the pull requests of the cards that it builds on are merged."""
+def _wait_for_parents_to_land(board: Board, entry: Entry) -> Wait | None:
+    """Hold a landing while a card that it builds on waits to land, or for its pull request."""
     ids = list(dict.fromkeys(entry.card.parents))
     for parent in filter(None, map(board.cards.get, ids)):
         tally = parent.tally
         has_opened = tally.follows_pull_request or tally.pull_request_closed or tally.to_push
         if parent.is_on_forge and (has_opened or board.lands_by_pull_request(entry)):
             return Wait(WaitReason.WAITING_ON_PULL_REQUEST, Status.READY, parent.id)
+        is_landing = parent.lands_next or (tally.stage is Stage.LAND and parent.status in QUEUED)
+        if is_landing and board.share_project(parent, entry):
+            return Wait(WaitReason.WAITING_ON_PARENT, Status.READY, parent.id)
         if not tally.landed:
             ids += [each for each in parent.card.parents if each not in ids]
     return None

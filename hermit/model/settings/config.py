@@ -73,6 +73,9 @@ class Config(SafetySettings):
     verify_timeout: float = key(
         Duration(), "The longest `verify` or `setup` command.", HOUR / 2, exclusiveMinimum=0
     )
+    max_batch_size: int = key(
+        Integer(), "How many cards may land after one check. 1 checks each alone.", 16, minimum=1
+    )
     review_rounds: int = key(
         Integer(), "How often an agent reviews a card before it comes to you.", 3, minimum=1
     )

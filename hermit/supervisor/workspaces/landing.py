@@ -162,7 +162,7 @@ class Landing:
         if self._changed(work.base, work.merged.tree):
             return None
         self.project.update_refs(work.landing_records(self.slugs))
-        self.finish(work, f"{base} has all of it already")
+        self.finish_landed(work, f"{base} has all of it already")
         return Ending(EventType.LANDED)
 
     def _require_landable(self, old: str, new: str) -> None:
@@ -228,6 +228,15 @@ class Landing:
     def write(self, planned: list[PlannedCommit]) -> str:
         """Write the commits, signed if the project signs, and return the last."""
         return write_planned(self.project, planned, self.chosen, sign=signs_commits(self.project))
+
+    def finish_landed(self, work: UnlandedWork, summary: str) -> None:
+        """Record work that the base has. It has landed even if that fails, so this only remarks."""
+        try:
+            self.finish(work, summary)
+        except (Refusal, OSError) as error:
+            self.session.tool_handler.update(summary=summary)
+            unknown = "which parents landed with it, and which files stayed behind"
+            self.session.remark(f"it has landed, but Hermit could not note {unknown}: {error}")
 
     def finish(self, work: UnlandedWork, summary: str) -> None:
         """Record the landing, with the cards that it carried and the files that stayed behind."""

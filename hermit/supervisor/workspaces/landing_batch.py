@@ -4,6 +4,7 @@ A card that lands alone is a batch of one, and only then is a failed check the c
 `model/rules/batches.py` decides what is tried after a larger batch has failed.
 """
 
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -28,6 +29,14 @@ _MOST_TRIES = 5
 
 class _Postponed(Exception):
     """Raised when a card cannot be in this batch, and must wait for a later one."""
+
+
+def _names_a_file(error: str, stack: list[Candidate]) -> bool:
+    """Return whether an error names a file that a card changes, or one of that file's folders."""
+    files = (Path(name) for each in stack for name in each.work.files)
+    paths = {str(path) for file in files for path in (file, *file.parents[:-1])}
+    named = (path for path in paths if path in error)
+    return any(re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w-])", error) for path in named)
 
 
 class BatchLanding:
@@ -105,9 +114,17 @@ class BatchLanding:
             return
         self._record_batch(stack)
         try:
-            result = LandingCheck(self._runtime, stack).run() or self._advance(stack, lock)
+            failure = LandingCheck(self._runtime, stack).run()
+        except (Refusal, OSError) as error:
+            failure = Ending(EventType.SPAWN_FAILED, str(error))
+        try:
+            result = failure or self._advance(stack, lock)
         except (Refusal, OSError) as error:
             result = Ending(EventType.SPAWN_FAILED, str(error))
+            if not _names_a_file(str(error), stack):  # so a smaller batch would fare no better
+                for card in list(self._cards):
+                    self._end(card, result)
+                return
         if isinstance(result, Ending):
             self._fail(result)
         elif result:
@@ -209,5 +226,5 @@ class BatchLanding:
         batch = f", in a batch of {len(landed)}" if len(landed) > 1 else ""
         for card, work, onto, _, commit in landed:
             card.session.tool_handler.update(fork=onto, landed_as=commit)
-            card.finish(work, f"{card.how} as {commit[:12]}{batch}")
+            card.finish_landed(work, f"{card.how} as {commit[:12]}{batch}")
             self._end(card, Ending(EventType.LANDED))

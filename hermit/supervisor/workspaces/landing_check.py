@@ -9,6 +9,7 @@ from hermit.model.cards.events import EventType
 from hermit.model.sessions.session import Ending
 from hermit.projects.git import hooks
 from hermit.projects.git.differences import changes_between
+from hermit.projects.landing.card_variables import are_named_in_commit
 from hermit.projects.worktrees.preparation import manifests_among
 from hermit.projects.worktrees.worktree import Worktree
 from hermit.supervisor.checks import run_check
@@ -37,9 +38,14 @@ class LandingCheck:
         has_hooks = orders.hooks and hooks.find_hooks(project, project.top)
         if not (self._launch.session.verify or orders.setup or has_hooks or orders.failing_tests):
             return None
+        commit = self._candidates[-1].commit
+        if self._is_batch and are_named_in_commit(project, commit, orders.records):
+            # The base named none when the batch was formed, so one of its cards may have added it.
+            cause = "a file names a variable that is set only for the check of one card"
+            return Ending(EventType.VERIFY_FAILED, cause)
         folder = Path(orders.folder).with_name(".landing")
         remove_folder(folder)  # left by a landing that was killed
-        tree = Worktree.make(project, folder, "--detach", self._candidates[-1].commit)
+        tree = Worktree.make(project, folder, "--detach", commit)
         try:
             enter(self._runtime, tree, orders)
             with self._runtime.variables(dict.fromkeys(CARD_VARIABLES if self._is_batch else ())):

@@ -31,6 +31,9 @@
 # The longest `verify` or `setup` command.
 # verify_timeout: 30m
 
+# How many cards may land after one check. 1 checks each alone.
+# max_batch_size: 16
+
 # How often an agent reviews a card before it comes to you.
 # review_rounds: 3
 
