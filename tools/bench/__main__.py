@@ -15,7 +15,7 @@ PARTS = {
     "guard": (guard.measure, []),
     "forges": (forges.measure, [20]),
     "tokens": (tokens.measure, []),
-    "growth": (growth.measure, [10_000, 100_000]),
+    "growth": (growth.measure, [1000, 10_000, 100_000]),
     "year": (year.measure, [36, 365]),
 }
 _ENCLOSED = "HERMIT_BENCH_ENCLOSED"

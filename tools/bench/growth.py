@@ -1,4 +1,4 @@
-"""Measures boards of 10,000 and 100,000 cards, with all but 1,000 archived."""
+"""Measures boards of up to 100,000 cards, with all but 1,000 archived."""
 
 from tools.bench import watcher
 from tools.bench.boards import Life, archive, fill, hatched
@@ -12,6 +12,7 @@ def measure(user, sizes):
     for cards in sizes:
         home = homes[f"{cards:,}, most archived"] = hatched(user / f"growth-{cards}")
         fill(home, OPEN)
-        archive(home, life, cards - OPEN)
+        if cards > OPEN:
+            archive(home, life, cards - OPEN)
     compare_homes(homes)
     watcher.measure_homes(homes)
