@@ -122,7 +122,6 @@ def test_a_bad_address_of_a_proxy_is_named(api, user, monkeypatch):
     assert words in ping("http://service.test/alive")
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")  # httpx leaves that socket to the collector
 def test_telegram_gives_up_on_a_tunnel_that_never_answers(user, monkeypatch):
     monkeypatch.setattr(requests, "PATIENCE", 0.05)
     api = TelegramApi(port=1)

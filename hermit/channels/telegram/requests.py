@@ -39,6 +39,19 @@ class _ApiError(TelegramError):
         self.answer = answer  # None if the response is not from the Bot API
 
 
+async def _close_failed_tunnel(request: httpx.Request) -> None:
+    """Have a request close its socket if its SOCKS handshake fails, which httpx does not."""
+    streams = []
+
+    async def trace(step: str, details: dict[str, Any]) -> None:
+        if step == "socks.connect_tcp.complete":
+            streams.append(details["return_value"])
+        elif step == "socks.setup_socks5_connection.failed":
+            await streams.pop().aclose()
+
+    request.extensions = {**request.extensions, "trace": trace}
+
+
 class _Request(HTTPXRequest):
     """An HTTP backend that raises `_ApiError` with the real status of a failed request.
 
@@ -86,7 +99,11 @@ def connect(token: str, api_url: str | None) -> Bot:
         pool_timeout=PATIENCE,
         proxy=users_proxy(root),
         # So that httpx reads the variables for certificates, but not those for proxies.
-        httpx_kwargs={"trust_env": False, "verify": httpx.create_ssl_context()},
+        httpx_kwargs={
+            "trust_env": False,
+            "verify": httpx.create_ssl_context(),
+            "event_hooks": {"request": [_close_failed_tunnel]},
+        },
     )
     return Bot(
         token,
